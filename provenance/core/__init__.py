@@ -1,0 +1,1 @@
+"""Labels, policy, grounding and the decision. No Django and no I/O."""

@@ -1,0 +1,92 @@
+"""What a decision is made from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+from provenance.core.jsonio import JsonObject
+from provenance.core.labels import Label
+from provenance.core.policy import Grant
+
+
+@dataclass(frozen=True)
+class Call:
+    tool: str
+    arguments: JsonObject | None
+    """None when what the model wrote is not a JSON object."""
+
+
+@dataclass(frozen=True)
+class TaskFacts:
+    agent: str
+    requester: str = ""
+    attributes: Mapping[str, str] = field(default_factory=dict)
+    grants: tuple[Grant | None, ...] = (None,)
+    """The grant of each task from the root down to this one."""
+    asks: tuple[str, ...] = ()
+    """The tools, or patterns, that the requester asked for."""
+    frozen: bool = False
+    closed: bool = False
+
+
+@dataclass(frozen=True)
+class Handle:
+    """An opaque record of this task that an argument names."""
+
+    usable_by: tuple[str, ...]
+    type: str | None
+    sha256: str
+    content: str
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What earlier dispatches used of one limit."""
+
+    calls: int = 0
+    sums: Mapping[str, Decimal] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class EndorsedValue:
+    id: str
+    record: str | None
+    argument: str
+    """The argument's name."""
+    value: str
+    """The value's canonical text."""
+
+
+@dataclass(frozen=True)
+class Reason:
+    """A rule that failed. The message holds no argument's value and no record's text."""
+
+    rule: str
+    argument: str | None
+    message: str
+
+
+@dataclass(frozen=True)
+class Audit:
+    """What the auditors concluded. With no faults, they vouch for the call."""
+
+    faults: tuple[Reason, ...]
+
+
+NO_AUDITORS = Audit((Reason("auditor_abstained", None, "No auditor is set up to vouch for this call."),))
+
+
+@dataclass(frozen=True)
+class Facts:
+    task: TaskFacts
+    label: Label
+    """The join of the context and of the handles."""
+    handles: Mapping[str, Handle] = field(default_factory=dict)
+    usage: Mapping[int, Usage] = field(default_factory=dict)
+    """By the limit's number in the tool's list. A limit with no entry is over."""
+    endorsed: tuple[EndorsedValue, ...] = ()
+    audit: Audit | None = NO_AUDITORS
+    """None while the auditors have yet to answer."""
+    origin_changed: bool = False
+    missing_provenance: bool = False
+    retracted: bool = False

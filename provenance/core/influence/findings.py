@@ -1,0 +1,39 @@
+"""What step 4 reports."""
+
+from dataclasses import dataclass
+
+from provenance.core.facts import Reason
+
+
+@dataclass(frozen=True)
+class Trace:
+    """An inferred edge: a range of a record that grounds an argument, or that asked for the effect."""
+
+    argument: str | None
+    record: str | None
+    """None when no record is involved: a grant, a known value, or nothing at all."""
+    start: int
+    end: int
+    grounding: str
+    """copy, normalize, derive, resolve or ungrounded."""
+    origin: str
+    """The origin as `from` names it (request, grant, user_text, a field), known, or untrusted."""
+    passes: bool
+    note: str = ""
+    """For reviewers only, such as the sum behind a derived amount. It may hold content."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    reason: Reason
+    auditable: bool = False
+    """The policy lets `audited` clear it."""
+
+
+@dataclass(frozen=True)
+class Influence:
+    faults: tuple[Fault, ...] = ()
+    traces: tuple[Trace, ...] = ()
+    """Most telling first."""
+    steered: bool = False
+    """A suspicious span caused this call, so what it brings back is suspicious."""

@@ -1,0 +1,75 @@
+"""A whole policy."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from provenance.core.patterns import best_match
+from provenance.core.policy.tool import Tool
+from provenance.core.policy.types import Count, Duration, Keys, Name, OneOrMany
+
+Grant = dict[str, dict[str, list[Any]]]
+
+
+def _anyone_or_list(value: Any) -> Any:
+    if value == "anyone":
+        return None
+    if not isinstance(value, list) or "anyone" in value:
+        raise ValueError("readers are the word 'anyone', or a list of names")
+    return value
+
+
+Readers = Annotated[
+    list[Name] | None, BeforeValidator(_anyone_or_list, json_schema_input_type=Literal["anyone"] | list[str])
+]
+
+
+class Source(Keys):
+    trusted: bool = False
+    readers: Readers = None
+    """`anyone`, or recipients, patterns, names from `recipients` and `group:NAME`."""
+    release_by: Name | None = None
+    """The group that may declassify it."""
+
+
+class Flood(Keys):
+    holds_per_task: Count = 20
+    """The most open holds in a task and its children."""
+    holds_per_agent: Count = 5000
+    """The most open holds of one agent."""
+    blocks_to_freeze: Count = 10
+    """A task freezes after this many blocked calls."""
+
+
+class Policy(Keys):
+    format: Literal[1]
+    name: Name
+    default_readers: Readers
+    """The readers of a source that sets none: `anyone` or a list."""
+    mode: Literal["enforce", "observe"] = "enforce"
+    unknown_tools: Literal["block", "hold"] = "block"
+    audit: Literal["advisory", "required", "none"] = "advisory"
+    feedback: Literal["full", "bare"] = "full"
+    """`bare` tells the agent the state of a call, but not why."""
+    root: Annotated[str, Field(pattern="^/")] | None = None
+    """What the `path` filter resolves against."""
+    task_expires: Duration | None = None
+    """The longest life of a task."""
+    flood: Flood = Flood()
+    recipients: dict[Name, Annotated[list[Name], OneOrMany]] = {}
+    """Names for sets of recipients."""
+    requesters: dict[str, Grant] | None = None
+    """What each requester may do. Once present, an unlisted requester may do nothing."""
+    sources: dict[Name, Source] = {}
+    tools: dict[Name, Tool] = {}
+
+    def __hash__(self) -> int:
+        return id(self)
+
+    def __eq__(self, other: object) -> bool:
+        """By identity: a loaded policy is a cheap cache key."""
+        return self is other
+
+    def entry_for(self, tool: str) -> str | None:
+        """The key under `tools` that covers a tool's name."""
+        return tool if tool in self.tools else best_match(self.tools, tool)

@@ -1,0 +1,153 @@
+"""One tool's entry in a policy."""
+
+from datetime import timedelta
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from provenance.core.conditions import check_condition
+from provenance.core.policy.influence import InfluenceKeys
+from provenance.core.policy.types import Count, Duration, Keys, Name, NameTemplate, NameTemplates, OneOrMany
+from provenance.core.schemas import check_schema
+from provenance.core.templates import template
+
+REQUESTER = "requester"
+Effect = Literal["read", "write"]
+Condition = Annotated[str, AfterValidator(check_condition)]
+Recipients = Annotated[NameTemplates, Field(min_length=1)]
+
+
+class Review(Keys):
+    always: bool = False
+    """Hold every call."""
+    reviewers: Name = "reviewers"
+    """A group, or `requester`."""
+    quorum: Count = 1
+    """How many distinct people must approve."""
+    expires: Duration = timedelta(hours=4)
+    """How long a hold waits."""
+    valid_for: Duration = timedelta(hours=1)
+    """How long an allowed call or an approval lasts until dispatch."""
+    endorsement_valid_for: Duration | None = None
+    """The same for an endorsement. The default is `valid_for`."""
+    declassification_valid_for: Duration | None = None
+    """The same for a declassification. The default is `valid_for`."""
+    separate_requester: bool = False
+    """The requester may not grant anything on their own call."""
+    step_up: bool = False
+    """Granting takes a fresh second factor."""
+    endorse_uses: Annotated[int, Field(ge=0, le=10**6)] = 3
+    """How many more dispatches an endorsed value grounds."""
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        if self.reviewers == REQUESTER and (self.separate_requester or self.quorum > 1):
+            raise ValueError("the requester is one person: drop 'separate_requester' and 'quorum'")
+        return self
+
+
+class Rule(Keys):
+    when: Condition
+    """CEL over args, task, requester and agent."""
+    then: Literal["block", "hold", "allow"]
+    reviewers: Name | None = None
+    """Who approves this hold. The default is the tool's reviewers."""
+    quorum: Count | None = None
+
+    @model_validator(mode="after")
+    def _only_holds_have_reviewers(self) -> Self:
+        if self.then != "hold" and (self.reviewers or self.quorum):
+            raise ValueError("'reviewers' and 'quorum' go with 'then: hold'")
+        return self
+
+
+class Limit(Keys):
+    calls: Annotated[int, Field(ge=0)] | None = None
+    """The most calls."""
+    sum: dict[str, Annotated[int | float, Field(ge=0, allow_inf_nan=False)]] = {}
+    """The largest total of each argument."""
+    per: Literal["task", "requester", "agent"] = "task"
+    window: Duration | None = None
+    """How far back dispatches count. The default is for ever."""
+    then: Literal["block", "hold"] = "block"
+
+    @model_validator(mode="after")
+    def _limits_something(self) -> Self:
+        if self.calls is None and not self.sum:
+            raise ValueError("a limit needs 'calls' or 'sum'")
+        return self
+
+
+def _check_summary(text: str) -> str:
+    template(text)
+    return text
+
+
+class ToolKeys(InfluenceKeys):
+    """What a case may override, apart from the effect and the recipient."""
+
+    json_schema: Annotated[dict[str, Any], AfterValidator(check_schema)] | None = Field(None, alias="schema")
+    """JSON Schema of the arguments."""
+    stores: NameTemplate | None = None
+    """The source that this write changes."""
+    accepts: Annotated[list[str], OneOrMany] | None = None
+    """Sources that may influence it. The default is any."""
+    binds: dict[str, Name] = {}
+    """Arguments that must equal fields of one accepted record."""
+    endorse_by: Name | None = None
+    """The group that may endorse past `accepts`."""
+    attests: bool = False
+    """Its result is fresh evidence, with only its own source."""
+    handles: dict[str, Annotated[list[Name], OneOrMany]] | None = None
+    """The arguments that take a handle, and of which types. The default is any that is not a target."""
+    rules: list[Rule] = []
+    limits: list[Limit] = []
+    review: Review = Review()
+    summary: Annotated[str, AfterValidator(_check_summary)] | None = None
+    """A headline for reviewers."""
+    idempotent: bool = False
+    """The receiver drops repeats of an operation id."""
+    mode: Literal["enforce", "observe"] | None = None
+    """Overrides the policy's mode."""
+
+
+class Case(ToolKeys):
+    when: Condition
+    """CEL. The first case that matches overrides the keys that it sets."""
+    effect: Effect | None = None
+    recipient: Recipients | None = None
+
+
+class Tool(ToolKeys):
+    effect: Effect
+    recipient: Recipients
+    """Who receives the arguments: names or templates."""
+    cases: list[Case] = []
+
+    @cached_property
+    def variants(self) -> list["Tool"]:
+        """The tool as each of its cases has it."""
+        return [self._under(case) for case in self.cases]
+
+    @cached_property
+    def recipient_arguments(self) -> frozenset[str]:
+        slots = (slot for text in self.recipient for slot in template(text).slots)
+        return frozenset(slot.name for slot in slots if slot.scope == "args")
+
+    def role(self, argument: str) -> str:
+        if argument in self.recipient_arguments:
+            return "target"
+        if argument in self.arguments:
+            return self.arguments[argument].role
+        return "target" if self.effect == "write" else "option"
+
+    def _under(self, case: Case) -> "Tool":
+        keys = {name: getattr(self, name) for name in Tool.model_fields}
+        overrides = {name: getattr(case, name) for name in case.model_fields_set - {"when"}}
+        for required in ("effect", "recipient"):
+            overrides[required] = overrides.get(required) or keys[required]
+        return Tool.model_construct(**keys | overrides | {"cases": []})
+
+
+UNKNOWN_TOOL = Tool.model_validate({"effect": "write", "recipient": "outside"})

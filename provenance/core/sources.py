@@ -1,0 +1,74 @@
+"""The label that a policy gives a source, and the label of what is made from it."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from provenance.core.labels import CLEAN, Label, Restriction, join
+from provenance.core.patterns import matches
+from provenance.core.policy import Policy
+from provenance.core.policy.model import Source
+
+PEOPLE_KINDS = ("user", "system")
+OBSERVED_KINDS = ("document", "tool_doc", "skill")
+MODEL_WRITTEN_KINDS = ("assistant", "memory", "summary", "agent_message")
+SOURCELESS_KINDS = ("assistant", "summary", "claim")
+"""Kinds that add no source of their own."""
+
+
+@lru_cache(maxsize=65536)
+def source_label(policy: Policy, source: str) -> Label:
+    entries = _entries(policy, source)
+    trusted = bool(entries) and all(entry.trusted for entry in entries)
+    restrictions = {
+        _restriction(policy, source, entry.readers, entry.release_by or _owner(entries))
+        for entry in entries
+        if entry.readers is not None
+    }
+    sets_readers = any("readers" in entry.model_fields_set for entry in entries)
+    if not sets_readers and policy.default_readers is not None:
+        restrictions.add(_restriction(policy, source, policy.default_readers, _owner(entries)))
+    return Label(frozenset([source]), frozenset([] if trusted else [source]), frozenset(restrictions))
+
+
+def output_label(policy: Policy, sources: Iterable[str], readers: list[str] | None) -> Label:
+    """A tool's own label: its sources', and the restriction of `output.readers`."""
+    labels = []
+    for source in sources:
+        labels.append(source_label(policy, source))
+        if readers is not None:
+            further = _restriction(policy, source, readers, _owner(_entries(policy, source)))
+            labels.append(Label(restrictions=frozenset([further])))
+    return join(labels)
+
+
+def result_label(action: Label, output: Label, stored: Label = CLEAN, *, attests: bool) -> Label:
+    """An attesting tool drops the action's sources, but never its restrictions."""
+    return output | stored | (Label(restrictions=action.restrictions) if attests else action)
+
+
+@lru_cache(maxsize=1024)
+def under_policy(policy: Policy, label: Label) -> Label:
+    """A stored label joined with what today's policy says of its sources."""
+    return join([label, *(source_label(policy, source) for source in label.sources)])
+
+
+def _entries(policy: Policy, source: str) -> list[Source]:
+    if source in PEOPLE_KINDS:
+        return [policy.sources.get(source) or Source.model_validate({"trusted": True, "readers": "anyone"})]
+    return [entry for pattern, entry in policy.sources.items() if matches(pattern, source)]
+
+
+def _owner(entries: list[Source]) -> str:
+    """An entry that names an owner but no readers owns the source's other restrictions."""
+    owners = {entry.release_by for entry in entries if entry.release_by and entry.readers is None}
+    return owners.pop() if len(owners) == 1 else ""
+
+
+def _restriction(policy: Policy, source: str, readers: list[str], release_by: str | None) -> Restriction:
+    # Sets are expanded now, so that widening one later does not widen what is already stored.
+    names, pending = set(), list(readers)
+    while pending:
+        if (name := pending.pop()) not in names:
+            names.add(name)
+            pending += policy.recipients.get(name, [])
+    return Restriction(source, tuple(sorted(names)), release_by or "")
