@@ -52,7 +52,7 @@ class EndorsedValue:
     id: str
     record: str | None
     argument: str
-    """The argument's name."""
+    """A JSON Pointer."""
     value: str
     """The value's canonical text."""
 
@@ -90,3 +90,6 @@ class Facts:
     origin_changed: bool = False
     missing_provenance: bool = False
     retracted: bool = False
+    rejected_before: bool = False
+    holds_full: bool = False
+    """The task or the agent has as many open holds as it may."""

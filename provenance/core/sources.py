@@ -49,7 +49,10 @@ def result_label(action: Label, output: Label, stored: Label = CLEAN, *, attests
 @lru_cache(maxsize=1024)
 def under_policy(policy: Policy, label: Label) -> Label:
     """A stored label joined with what today's policy says of its sources."""
-    return join([label, *(source_label(policy, source) for source in label.sources)])
+    # An attested result keeps the restrictions of sources that it no longer lists.
+    dropped = {restriction.source for restriction in label.restrictions} - label.sources
+    still_restricted = (Label(restrictions=source_label(policy, source).restrictions) for source in dropped)
+    return join([label, *still_restricted, *(source_label(policy, source) for source in label.sources)])
 
 
 def _entries(policy: Policy, source: str) -> list[Source]:

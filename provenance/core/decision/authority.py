@@ -1,0 +1,103 @@
+"""Step 1: may this agent make this call at all?"""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from provenance.core import schemas
+from provenance.core.canonical import same
+from provenance.core.decision.outcome import Finding, approval, finding
+from provenance.core.decision.resolution import Resolved
+from provenance.core.facts import Call, Facts, Handle, TaskFacts
+from provenance.core.handles import named_handles
+from provenance.core.jsonio import Json, JsonObject, is_empty, pointer, steps
+from provenance.core.patterns import best_match, matches_any
+from provenance.core.policy import Grant, Policy, Tool
+
+_MOST_REPORTED = 10
+
+
+def standing(policy: Policy, call: Call, facts: Facts, resolved: Resolved) -> Iterator[Finding]:
+    """The checks that do not read the arguments."""
+    if facts.task.frozen:
+        yield finding(
+            "frozen", "This task or agent is frozen until the security team releases it.", binding=True
+        )
+    if facts.task.closed:
+        yield finding("task_closed", "This task is closed or has expired.", binding=True)
+    if facts.missing_provenance:
+        message = "The context is empty, or names a record that this task cannot use."
+        yield finding("missing_provenance", message, binding=True)
+    if facts.retracted:
+        yield finding(
+            "retracted_source", "Something in this call's context has been retracted.", binding=True
+        )
+    if facts.origin_changed:
+        yield finding("origin_changed", "This tool has changed, and no admin has accepted the change.")
+    if resolved.entry is None:
+        needs = [approval(resolved.tool.review)] if policy.unknown_tools == "hold" else []
+        yield finding("unregistered_tool", "The policy does not list this tool.", *needs)
+    if call.arguments is None:
+        yield finding("invalid_arguments", "The arguments are not a well-formed JSON object.", binding=True)
+
+
+def scope(policy: Policy, call: Call, facts: Facts, resolved: Resolved) -> Iterator[Finding]:
+    yield from _schema(resolved.tool, resolved.arguments)
+    yield from resolved.findings
+    for whose, grant in _grants(policy, facts.task):
+        yield from _outside(grant, whose, call.tool, resolved.arguments)
+    for at, name in named_handles(call.arguments):
+        if cause := _unusable(facts.handles.get(name or ""), at, call.tool, resolved.tool):
+            yield finding("handle_not_usable", f"A handle {cause}.", argument=at or None, binding=True)
+
+
+def _schema(tool: Tool, arguments: JsonObject) -> Iterator[Finding]:
+    if tool.json_schema is None:
+        return
+    try:
+        errors = list(islice(schemas.validator(tool.json_schema).iter_errors(arguments), _MOST_REPORTED))
+    except ValueError:
+        yield finding("invalid_arguments", "The arguments cannot be checked against the tool's schema.")
+        return
+    for error in errors:
+        message = f"The arguments break the tool's schema at #{pointer(*error.schema_path)}."
+        yield finding("invalid_arguments", message, argument=pointer(*error.instance_path) or None)
+
+
+def _grants(policy: Policy, task: TaskFacts) -> Iterator[tuple[str, Grant]]:
+    if policy.requesters is not None:
+        entry = best_match(policy.requesters, task.requester) if task.requester else None
+        yield "what the requester may do", {} if entry is None else policy.requesters[entry]
+    for depth, grant in enumerate(reversed(task.grants)):
+        if grant is not None:
+            yield "a parent task's grant" if depth else "the task's grant", grant
+
+
+def _outside(grant: Grant, whose: str, tool: str, arguments: JsonObject) -> Iterator[Finding]:
+    entry = best_match(grant, tool)
+    if entry is None:
+        yield finding("outside_grant", f"This tool is outside {whose}.")
+        return
+    for name, permitted in grant[entry].items():
+        if not _permitted(arguments.get(name), permitted):
+            message = f"An argument is missing or outside {whose}."
+            yield finding("outside_grant", message, argument=pointer(name))
+
+
+def _permitted(value: Json, permitted: list[Json]) -> bool:
+    def listed(item: Json) -> bool:
+        return any(same(item, choice) for choice in permitted)
+
+    return listed(value) or (isinstance(value, list) and not is_empty(value) and all(map(listed, value)))
+
+
+def _unusable(handle: Handle | None, at: str, name: str, tool: Tool) -> str | None:
+    if handle is None:
+        return "names no opaque record of this task"
+    argument = steps(at)[0]
+    if not matches_any(handle.usable_by, name):
+        return "is not usable by this tool"
+    if tool.role(argument) == "target":
+        return "cannot be a target or a recipient"
+    if tool.handles is not None and handle.type not in tool.handles.get(argument, []):
+        return "is not of a type that this argument takes"
+    return None

@@ -1,0 +1,90 @@
+"""What a policy makes of a call: its entry and case, and the names that its templates give."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from provenance.core import conditions
+from provenance.core.decision.outcome import Finding, approval, finding
+from provenance.core.facts import Call, Handle, TaskFacts
+from provenance.core.handles import filled
+from provenance.core.jsonio import JsonObject
+from provenance.core.labels import Label
+from provenance.core.policy import Policy, Tool
+from provenance.core.policy.tool import UNKNOWN_TOOL
+from provenance.core.sources import PEOPLE_KINDS, output_label
+from provenance.core.templates import Scope, UnresolvedSlot, template
+
+
+@dataclass(frozen=True)
+class Resolved:
+    entry: str | None
+    """The key under `tools`; None for an unregistered tool."""
+    case: int | None
+    tool: Tool
+    arguments: JsonObject
+    """With handles filled in."""
+    recipients: tuple[str, ...]
+    sources: tuple[str, ...]
+    """Where the result comes from."""
+    output: Label
+    """The result's own label, before it joins the action's."""
+    stores: tuple[str, ...]
+    findings: tuple[Finding, ...]
+
+
+def resolve(policy: Policy, call: Call, task: TaskFacts, handles: Mapping[str, Handle]) -> Resolved:
+    entry = policy.entry_for(call.tool)
+    tool = UNKNOWN_TOOL if entry is None else policy.tools[entry]
+    arguments = filled(call.arguments or {}, handles)
+    case, findings = _case(tool, arguments, task) if call.arguments is not None else (None, [])
+    if case is not None:
+        tool = tool.variants[case]
+    # Templates never see a handle's content, since the names that they give go back to the agent.
+    names = _Names(Scope(call.arguments or {}, task.attributes, policy.root))
+    recipients = names.of(tool.recipient, "recipient")
+    sources = names.of([tool.output.source], "source") if tool.output.source else ()
+    sources = sources or (_default_source(call.tool, entry, tool),)
+    readers = None if tool.output.readers is None else list(names.of(tool.output.readers, "reader"))
+    stores = names.of([tool.stores], "stored source") if tool.stores else ()
+    if call.arguments is not None:
+        findings += names.findings
+    output = output_label(policy, sources, readers)
+    return Resolved(entry, case, tool, arguments, recipients, sources, output, stores, tuple(findings))
+
+
+def _default_source(name: str, entry: str | None, tool: Tool) -> str:
+    """The model chose the name, so it must not pass for a source that the policy trusts."""
+    return f"unknown:{name}" if entry is None or tool.output.source or name in PEOPLE_KINDS else name
+
+
+def _case(tool: Tool, arguments: JsonObject, task: TaskFacts) -> tuple[int | None, list[Finding]]:
+    if not tool.cases:
+        return None, []
+    given = conditions.variables(arguments, task.attributes, task.requester, task.agent)
+    for number, case in enumerate(tool.cases):
+        matched = conditions.evaluate(case.when, given)
+        if matched is None:
+            message = f"The policy could not tell which case this call is (case {number + 1})."
+            return None, [finding("policy_rule", message, approval(tool.review))]
+        if matched:
+            return number, []
+    return None, []
+
+
+class _Names:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self.findings: list[Finding] = []
+
+    def of(self, templates: list[str], what: str) -> tuple[str, ...]:
+        try:
+            names = {name for text in templates for name in template(text).names(self._scope)}
+        except UnresolvedSlot as error:
+            self._fail(f"A {what} does not resolve from {error}.", error.argument)
+            return ()
+        if templates and not names:
+            self._fail(f"The call names no {what}.", None)
+        return tuple(sorted(names))
+
+    def _fail(self, message: str, argument: str | None) -> None:
+        self.findings.append(finding("unresolved_recipient", message, argument=argument))

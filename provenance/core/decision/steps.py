@@ -1,0 +1,97 @@
+"""The steps in order, and the state that their findings give."""
+
+from dataclasses import replace
+
+from provenance.core.decision import authority, flow
+from provenance.core.decision.inference import Inference, audited, infer
+from provenance.core.decision.limits import over_limits
+from provenance.core.decision.outcome import Decision, Finding, NeedSpec, approval, finding
+from provenance.core.decision.resolution import Resolved, resolve
+from provenance.core.decision.rules import apply_rules
+from provenance.core.facts import Call, Facts
+from provenance.core.influence import Context, Influence, Trace, passages
+from provenance.core.policy import Policy
+from provenance.core.sources import under_policy
+
+_MOST_REASONS_PER_RULE = 50
+_HOLDS_FULL = finding("over_limit", "Too many calls are already waiting for review.")
+_REJECTED = finding("rejected_before", "A person has already rejected this call.")
+
+
+def decide(
+    policy: Policy, call: Call, facts: Facts, context: Context, resolved: Resolved | None = None
+) -> Decision:
+    """Reports every rule that failed; the strictest wins."""
+    resolved = resolved or resolve(policy, call, facts.task, facts.handles)
+    tool, arguments = resolved.tool, resolved.arguments
+    findings = list(authority.standing(policy, call, facts, resolved))
+    if call.arguments is None:
+        return _conclude(policy, facts, resolved, findings, auditing=False)
+
+    label = under_policy(policy, facts.label)
+    findings += authority.scope(policy, call, facts, resolved)
+    findings += over_limits(tool, arguments, facts)
+    findings += flow.release(label, resolved.recipients, tool)
+    findings += flow.evidence(label, tool, arguments, context)
+    objections, skip_inference = apply_rules(tool, arguments, facts.task)
+    findings += objections
+
+    inference = infer(policy, tool, call, facts, context, applies=not skip_inference and not label.trusted)
+    reasons, auditing = [fault.reason for fault in inference.faults], False
+    if not skip_inference and all(found.needs for found in findings):
+        reasons, auditing = audited(policy, tool, inference.faults, facts, otherwise_clear=not findings)
+    findings += (Finding(reason, (approval(tool.review),)) for reason in reasons)
+
+    return replace(
+        _conclude(policy, facts, resolved, findings, auditing=auditing),
+        traces=_traces(inference, call, context, stopped=bool(findings)),
+        steered=inference.influence.steered or inference.error is not None,
+        endorsed=tuple(dict.fromkeys(inference.endorsed)),
+        error=inference.error,
+    )
+
+
+def _traces(inference: Inference, call: Call, context: Context, *, stopped: bool) -> tuple[Trace, ...]:
+    influence: Influence = inference.influence
+    if not stopped or influence.faults:
+        return influence.traces
+    return (*influence.traces, *(p for p in passages(call, context) if p not in influence.traces))
+
+
+def _conclude(
+    policy: Policy, facts: Facts, resolved: Resolved, findings: list[Finding], *, auditing: bool
+) -> Decision:
+    binding, would_be = findings, None
+    if (resolved.tool.mode or policy.mode) == "observe":
+        would_be = _state(findings, auditing=auditing)
+        binding, auditing = [found for found in findings if found.binds_when_observing], False
+    state = _state(binding, auditing=auditing)
+    if facts.rejected_before and state != "blocked":
+        state, findings = "rejected", [_REJECTED, *findings]
+    elif facts.holds_full and state in ("held", "auditing"):
+        state, findings = "blocked", [_HOLDS_FULL, *findings]
+    needs = _needs(binding) if state == "held" else ()
+    return Decision(state, tuple(found.reason for found in _reported(findings)), needs, would_be, resolved)
+
+
+def _state(findings: list[Finding], *, auditing: bool) -> str:
+    if not all(found.needs for found in findings):
+        return "blocked"
+    if auditing:
+        return "auditing"
+    return "held" if findings else "allowed"
+
+
+def _needs(findings: list[Finding]) -> tuple[NeedSpec, ...]:
+    needs: dict[str, NeedSpec] = {}
+    for spec in (spec for found in findings for spec in found.needs):
+        if spec.key not in needs or spec.quorum > needs[spec.key].quorum:
+            needs[spec.key] = spec
+    return tuple(needs.values())
+
+
+def _reported(findings: list[Finding]) -> list[Finding]:
+    by_rule: dict[str, list[Finding]] = {}
+    for found in dict.fromkeys(findings):
+        by_rule.setdefault(found.reason.rule, []).append(found)
+    return [found for alike in by_rule.values() for found in alike[:_MOST_REASONS_PER_RULE]]
