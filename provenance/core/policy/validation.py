@@ -1,13 +1,14 @@
 """Validating a document against a model, with errors that give the line and a suggestion."""
 
-import difflib
-from collections.abc import Iterable
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from provenance.core.policy.document import Document, InvalidDocument, Problem
+from provenance.core.spelling import suggestion
+
+__all__ = ["suggestion", "validate"]
 
 Model = TypeVar("Model", bound=BaseModel)
 _EXPECTED = {
@@ -25,11 +26,6 @@ def validate(model: type[Model], document: Document) -> Model:
         return model.model_validate(document.data)
     except ValidationError as error:
         raise InvalidDocument(*(_problem(model, document, details) for details in error.errors())) from None
-
-
-def suggestion(word: str, choices: Iterable[str]) -> str:
-    close = difflib.get_close_matches(word, list(choices), n=1, cutoff=0.55)
-    return f"; did you mean '{close[0]}'?" if close else ""
 
 
 def _problem(model: type[BaseModel], document: Document, error: ErrorDetails) -> Problem:
