@@ -13,6 +13,8 @@ class Producer:
     tool: str
     arguments: JsonObject
     steered: bool
+    failed: bool = False
+    """The outcome was not `succeeded`, so the record is an error message."""
 
 
 @dataclass(frozen=True)
