@@ -3,7 +3,8 @@
 import codecs
 import re
 from dataclasses import dataclass
-from typing import Any
+from itertools import takewhile
+from typing import Any, NoReturn
 
 import yaml
 
@@ -37,6 +38,7 @@ class InvalidDocument(ArgusError):
 class Document:
     data: Any
     lines: dict[Location, int]
+    text: str
 
     def line(self, location: Location) -> int:
         """The line of a location, or of the nearest thing around it."""
@@ -73,7 +75,7 @@ def parse(source: bytes | str) -> Document:
         raise InvalidDocument(Problem(1, "the file is larger than 1 MiB"))
     text = decode(source if isinstance(source, bytes) else source.encode(errors="surrogatepass"))
     try:
-        root = yaml.compose(text, Loader=yaml.BaseLoader)
+        root = yaml.compose(text, Loader=_Loader)
     except yaml.MarkedYAMLError as error:
         raise InvalidDocument(_syntax_problem(error, text)) from None
     except yaml.reader.ReaderError as error:
@@ -86,7 +88,15 @@ def parse(source: bytes | str) -> Document:
     if root is None:
         raise InvalidDocument(Problem(1, "the file is empty"))
     builder = _Builder()
-    return Document(builder.value(root, ()), builder.lines)
+    return Document(builder.value(root, ()), builder.lines, text)
+
+
+class _Loader(yaml.BaseLoader):
+    def fetch_tag(self) -> NoReturn:
+        # YAML would drop the `!` of `! has(args.x)`, which turns the condition round.
+        raise InvalidDocument(
+            Problem(self.line + 1, "YAML tags are not supported; quote text that starts with !")
+        )
 
 
 def _syntax_problem(error: yaml.MarkedYAMLError, text: str) -> Problem:
@@ -106,13 +116,11 @@ class _Builder:
 
     def value(self, node: yaml.Node, at: Location) -> Any:
         line = self.lines.setdefault(at, node.start_mark.line + 1)
-        self._nodes += 1
+        self._nodes += _weight(node)
         if self._nodes > _MAX_NODES or len(at) > _MAX_DEPTH:
             raise InvalidDocument(
                 Problem(line, "the file is too large or too deep once aliases are expanded")
             )
-        if not node.tag.endswith((":str", ":seq", ":map")):
-            raise InvalidDocument(Problem(line, "YAML tags are not supported; quote text that starts with !"))
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, at)
         if isinstance(node, yaml.SequenceNode):
@@ -126,7 +134,7 @@ class _Builder:
             line = key_node.start_mark.line + 1
             if not isinstance(key_node, yaml.ScalarNode):
                 raise InvalidDocument(Problem(line, "a key must be text; a value with { needs quotes"))
-            key = self._text(key_node)
+            key = self._key(key_node)
             if key in own:
                 first = self.lines[(*at, key)]
                 raise InvalidDocument(Problem(line, f"the key '{key}' is repeated (first on line {first})"))
@@ -137,7 +145,29 @@ class _Builder:
             if not isinstance(base, dict):
                 raise InvalidDocument(Problem(self.lines[(*at, "<<")], "'<<' merges mappings only"))
             merged |= base
+        self._inherit_lines(at, merged.keys() - own.keys())
         return merged | own
+
+    def _inherit_lines(self, at: Location, keys: set[str]) -> None:
+        """A merged key is found on the line where it was written."""
+        for location in self._merged_from(at) if keys else ():
+            rest = location[len(at) + 1 :]
+            rest = rest[1:] if rest and isinstance(rest[0], int) else rest
+            if rest and rest[0] in keys:
+                self.lines.setdefault((*at, *rest), self.lines[location])
+
+    def _merged_from(self, at: Location) -> list[Location]:
+        # Lines are kept in the order of the walk, so those below `at` are the last.
+        below = takewhile(lambda location: location[: len(at)] == at, reversed(self.lines))
+        return [location for location in below if location[len(at) :][:1] == ("<<",)][::-1]
+
+    def _key(self, node: yaml.ScalarNode) -> str:
+        key = self._text(node)
+        self._nodes += _weight(node) - 1
+        if key[:1].isspace() and not node.style:
+            cause = f"the indentation holds U+{ord(key[0]):04X}; use plain spaces"
+            raise InvalidDocument(Problem(node.start_mark.line + 1, cause))
+        return key
 
     @staticmethod
     def _text(node: yaml.Node) -> str:
@@ -147,6 +177,11 @@ class _Builder:
             raise InvalidDocument(
                 Problem(node.start_mark.line + 1, "an escape is a lone surrogate")
             ) from None
+
+
+def _weight(node: yaml.Node) -> int:
+    """Long text counts for many nodes, since an alias repeats it at no cost to the file."""
+    return 1 + len(node.value) // 64
 
 
 def _plain(text: str) -> Any:

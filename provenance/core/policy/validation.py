@@ -18,7 +18,11 @@ _EXPECTED = {
     "list_type": "expected a list",
     "int_type": "expected a whole number",
     "string_type": "expected text (quote it if it looks like something else)",
+    "number_type": "expected a number",
+    "scalar_type": "expected a single value of another type",
 }
+_BRANCHES = ("str", "int", "float", "bool")
+"""Pydantic reports each branch of a union apart, with the branch's name as a last step."""
 
 
 def validate(model: type[Model], document: Document) -> Model:
@@ -36,6 +40,8 @@ def _problem(model: type[BaseModel], document: Document, error: ErrorDetails) ->
         return document.problem(location, f"unknown key{hint}")
     if kind == "missing":
         return document.problem(location[:-1], f"the key '{location[-1]}' is required")
+    if location and location[-1] in _BRANCHES and location not in document.lines:
+        location, kind = location[:-1], "number_type" if isinstance(error["input"], str) else "scalar_type"
     message = _EXPECTED.get(kind) or error["msg"].removeprefix("Value error, ").replace(
         "Input should", "should"
     )
