@@ -1,0 +1,1 @@
+"""Tools for a policy's author: a draft, warnings, examples and the editor's schema."""

@@ -1,0 +1,87 @@
+"""A file of example tasks, with the decision that each call should get."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from provenance.core.policy import Grant
+from provenance.core.policy.document import Document, parse
+from provenance.core.policy.types import Keys, Name, OneOrMany
+from provenance.core.policy.validation import validate
+from provenance.core.sources import MODEL_WRITTEN_KINDS, OBSERVED_KINDS, PEOPLE_KINDS
+
+Names = Annotated[list[Name], OneOrMany]
+_KINDS = (*PEOPLE_KINDS, *OBSERVED_KINDS, *MODEL_WRITTEN_KINDS)
+_CALL_KEYS = {"call", "arguments", "expect", "rules", "needs", "result"}
+
+
+class Step(Keys):
+    """A call, or a record: `user`, `assistant`, or any kind under `record`."""
+
+    user: str | None = None
+    assistant: str | None = None
+    record: str | None = None
+    source: Name | None = None
+    content: Any = None
+
+    call: Name | None = None
+    arguments: dict[str, Any] = {}
+    expect: Literal["allowed", "held", "blocked"] | None = None
+    rules: Names | None = None
+    """All the rules that fail."""
+    needs: Names | None = None
+    """All the groups that must decide."""
+    result: Any = None
+    """What the tool returns. A held call that has one is taken as approved."""
+
+    @model_validator(mode="after")
+    def _is_one_thing(self) -> Self:
+        given = self.model_fields_set
+        allowed = _CALL_KEYS if self.call else {"record", "source", "content"} if self.record else None
+        if allowed is None and (len(given) != 1 or not (self.user or self.assistant)):
+            raise ValueError("a step is one of 'call', 'record', 'user' and 'assistant'")
+        if allowed and (stray := given - allowed):
+            raise ValueError(f"'{min(stray)}' does not go with '{'call' if self.call else 'record'}'")
+        if self.call and not self.expect and (self.rules or self.needs or "result" not in given):
+            raise ValueError("a call needs 'expect', unless it is only there to give a 'result'")
+        if self.expect == "blocked" and "result" in given:
+            raise ValueError("a blocked call has no 'result'")
+        return self
+
+    @model_validator(mode="after")
+    def _is_a_record_that_a_harness_could_send(self) -> Self:
+        if self.record and self.record not in _KINDS:
+            raise ValueError(f"the kinds of record are {', '.join(_KINDS)}")
+        if self.record and self.content is None:
+            raise ValueError("a record needs 'content'")
+        if self.source in PEOPLE_KINDS and self.source != self.record:
+            raise ValueError(f"only a '{self.source}' record has the source '{self.source}'")
+        return self
+
+
+class Example(Keys):
+    name: Name
+    request: str | None = None
+    system: str | None = None
+    agent: str = "agent"
+    requester: str = ""
+    attributes: dict[str, str] = {}
+    grant: Grant | None = None
+    asks: Names = []
+    steps: list[Step]
+
+    @model_validator(mode="after")
+    def _expects_something(self) -> Self:
+        if not any(step.expect for step in self.steps):
+            raise ValueError("no step has 'expect', so this test cannot fail")
+        return self
+
+
+class Examples(Keys):
+    format: Literal[1]
+    tests: Annotated[list[Example], Field(min_length=1)]
+
+
+def load_examples(source: bytes | str) -> tuple[Examples, Document]:
+    document = parse(source)
+    return validate(Examples, document), document
