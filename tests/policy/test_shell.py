@@ -111,6 +111,7 @@ UNREADABLE = {
         *("[ a > b ]", "find . >/dev/null -delete", "ls {fd}>x", "coproc rm x", "time ! rm x"),
         *("cat <<E\n E\necho '\nE\nrm x\n'", "cat <<E\nEx '\nE\nrm x\n'", "cat <<E'F'\nEF\nrm x\nE"),
     ],
+    "glued words": ["ls<(a)", "ls > a<(b)", "for x inside; do a; done", "ls # a\\\nb"],
     "posing": ["'>' x", "./a= b"],
     "too large": [
         *("a;" * 201, "a " * 1002, "a" * 20_000, "a|" * 8000, ")" * 16_000, "env " * 20 + "a"),

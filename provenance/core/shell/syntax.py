@@ -112,6 +112,7 @@ class _Reader:
             raise Unreadable("it uses syntax that is not supported")
         if "\n" in self.source.text[node.start_byte : items[-1].end_byte]:
             raise Unreadable("a loop's list spans lines")
+        self.source.check_ends_word(rest[0])
         for item in items:
             self._word(item)
         self.steps.append(assignment(self.source.of(variable), None))

@@ -19,6 +19,7 @@ _MOST = {"|": 256, "<<": 16, "(": 1024, ")": 1024}
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 _BLANKS = re.compile(r"(?:[ \t]++(?:\\\n)*+)*+")
 _LINES = re.compile(r"(?:[ \t]++(?:\\\n)*+|\n)*+")
+_WORD_END = re.compile(r"[ \t\n;&|)]|[<>](?!\()|\Z")
 _HEREDOC = re.compile(r"""<<(-?)[ \t]*+(['"]?)(\w++)\2(?=[ \t\n])""", re.ASCII)
 _PARAMETER = re.compile(PARAMETER, re.ASCII)
 
@@ -53,11 +54,11 @@ class Source:
         return children
 
     def check_ends_word(self, node: Node) -> None:
-        if self.text[node.end_byte : node.end_byte + 1] not in " \t\n;&|<>)":
+        if not _WORD_END.match(self.text, node.end_byte):
             raise Unreadable("the grammar and Bash would split it differently")
 
     def check_comment(self, node: Node) -> None:
-        if self.text[: node.start_byte][-1:] not in " \t\n;" or "\n" in self.of(node):
+        if self.text[: node.start_byte][-1:] not in " \t\n;" or re.search(r"\n|\\\Z", self.of(node)):
             raise Unreadable("the grammar and Bash disagree on a comment")
 
     def heredoc(self, node: Node) -> tuple[list[Node], str | None]:
