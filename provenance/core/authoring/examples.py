@@ -60,7 +60,7 @@ class Step(Keys):
 
 
 class Example(Keys):
-    name: Name
+    name: str
     request: str | None = None
     system: str | None = None
     agent: str = "agent"

@@ -17,6 +17,11 @@ _MAX_DEPTH = 64
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,399})")
 _FLOAT = re.compile(r"[-+]?([0-9]{1,300}\.[0-9]+|[0-9]\.?[0-9]*[eE][-+]?[0-9]{1,2})")
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+_PASTED = (
+    (r"^```", "remove the Markdown fence around the file"),
+    (r"^ *//", "a comment starts with # in YAML, and JSON has none"),
+    (r":[^\S \t]", "the space after the colon is not a plain space"),
+)
 
 
 @dataclass(frozen=True, order=True)
@@ -104,9 +109,15 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str) -> Problem:
     line = mark.line + 1 if mark else 1
     if mark and text[mark.index : mark.index + 1] == "\t":
         return Problem(line, "YAML does not allow a tab here; use spaces")
-    if "alias" in f"{error.context} {error.problem}":
+    cause = ": ".join(filter(None, [error.context, error.problem]))
+    if "alias" in cause:
         return Problem(line, f"{error.problem}; a pattern that starts with * needs quotes")
-    return Problem(line, ": ".join(filter(None, [error.context, error.problem])))
+    first = max(0, line - 2)
+    for number, written in enumerate(text.split("\n")[first:line], first + 1):
+        for pattern, hint in _PASTED:
+            if re.search(pattern, written):
+                return Problem(number, hint)
+    return Problem(line, cause + ("; text with ': ' in it needs quotes" if "mapping values" in cause else ""))
 
 
 class _Builder:
