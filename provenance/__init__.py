@@ -1,0 +1,1 @@
+"""The facts: agents, policies, tasks, records, proposals and events."""

@@ -50,7 +50,6 @@ class Usage:
 @dataclass(frozen=True)
 class EndorsedValue:
     id: str
-    record: str | None
     argument: str
     """A JSON Pointer."""
     value: str

@@ -32,7 +32,7 @@ def infer(
         inference = Inference(Influence((_UNTRACED,)), error=error)
     values = dict(leaves(call.arguments)) if facts.endorsed else {}
     for fault in inference.influence.faults if applies else ():
-        if endorsement := _endorsement(fault.reason, values, facts.endorsed, context):
+        if endorsement := _endorsement(fault.reason, values, facts.endorsed):
             inference.endorsed.append(endorsement.id)
         else:
             inference.faults.append(fault)
@@ -40,26 +40,17 @@ def infer(
 
 
 def _endorsement(
-    reason: Reason, values: dict[str, Json], endorsed: tuple[EndorsedValue, ...], context: Context
+    reason: Reason, values: dict[str, Json], endorsed: tuple[EndorsedValue, ...]
 ) -> EndorsedValue | None:
     if reason.rule != "ungrounded_argument" or not reason.argument or reason.argument not in values:
         return None
     wanted = (_place(reason.argument), value_text(values[reason.argument]))
-    matching = (e for e in endorsed if (_place(e.argument), e.value) == wanted)
-    return next((e for e in matching if e.record is None or _in_context(context, e.record)), None)
+    return next((e for e in endorsed if (_place(e.argument), e.value) == wanted), None)
 
 
 def _place(at: str) -> list[str]:
     """An endorsed address may stand anywhere in its list."""
     return ["*" if step.isdecimal() and depth else step for depth, step in enumerate(steps(at))]
-
-
-def _in_context(context: Context, record: str) -> bool:
-    try:
-        context.entry(record)
-    except KeyError:
-        return False
-    return True
 
 
 def audited(

@@ -29,6 +29,8 @@ class NeedSpec:
     sources: tuple[str, ...] = ()
     """What an endorsement or a declassification covers."""
     recipients: tuple[str, ...] = ()
+    why: tuple[str, ...] = ()
+    """The messages of the reasons behind it."""
 
 
 def need(

@@ -10,7 +10,6 @@ from provenance.core.handles import filled
 from provenance.core.jsonio import JsonObject
 from provenance.core.labels import Label
 from provenance.core.policy import Policy, Tool
-from provenance.core.policy.tool import UNKNOWN_TOOL
 from provenance.core.sources import PEOPLE_KINDS, output_label
 from provenance.core.templates import Scope, UnresolvedSlot, template
 
@@ -34,7 +33,7 @@ class Resolved:
 
 def resolve(policy: Policy, call: Call, task: TaskFacts, handles: Mapping[str, Handle]) -> Resolved:
     entry = policy.entry_for(call.tool)
-    tool = UNKNOWN_TOOL if entry is None else policy.tools[entry]
+    tool = policy.tool_at(entry, None)
     arguments = filled(call.arguments or {}, handles)
     case, findings = _case(tool, arguments, task) if call.arguments is not None else (None, [])
     if case is not None:

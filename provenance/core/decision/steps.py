@@ -11,6 +11,7 @@ from provenance.core.decision.rules import apply_rules
 from provenance.core.facts import Call, Facts
 from provenance.core.influence import Context, Influence, Trace, passages
 from provenance.core.policy import Policy
+from provenance.core.policy.tool import REQUESTER
 from provenance.core.sources import under_policy
 
 _MOST_REASONS_PER_RULE = 50
@@ -61,6 +62,8 @@ def _traces(inference: Inference, call: Call, context: Context, *, stopped: bool
 def _conclude(
     policy: Policy, facts: Facts, resolved: Resolved, findings: list[Finding], *, auditing: bool
 ) -> Decision:
+    if not facts.task.requester:
+        findings = [_without_requester(found) for found in findings]
     binding, would_be = findings, None
     if (resolved.tool.mode or policy.mode) == "observe":
         would_be = _state(findings, auditing=auditing)
@@ -74,6 +77,13 @@ def _conclude(
     return Decision(state, tuple(found.reason for found in _reported(findings)), needs, would_be, resolved)
 
 
+def _without_requester(found: Finding) -> Finding:
+    if all(spec.group != REQUESTER for spec in found.needs):
+        return found
+    message = f"{found.reason.message} Its requester must review it, but the task names none."
+    return replace(found, reason=replace(found.reason, message=message), needs=())
+
+
 def _state(findings: list[Finding], *, auditing: bool) -> str:
     if not all(found.needs for found in findings):
         return "blocked"
@@ -84,9 +94,11 @@ def _state(findings: list[Finding], *, auditing: bool) -> str:
 
 def _needs(findings: list[Finding]) -> tuple[NeedSpec, ...]:
     needs: dict[str, NeedSpec] = {}
-    for spec in (spec for found in findings for spec in found.needs):
-        if spec.key not in needs or spec.quorum > needs[spec.key].quorum:
-            needs[spec.key] = spec
+    for found in findings:
+        for spec in found.needs:
+            earlier = needs.get(spec.key, spec)
+            why = tuple(dict.fromkeys([*earlier.why, found.reason.message]))
+            needs[spec.key] = replace(spec, quorum=max(spec.quorum, earlier.quorum), why=why)
     return tuple(needs.values())
 
 

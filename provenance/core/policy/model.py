@@ -5,7 +5,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from provenance.core.patterns import best_match
-from provenance.core.policy.tool import Tool
+from provenance.core.policy.audit import AuditKeys
+from provenance.core.policy.outbound import PolicyOutboundKeys
+from provenance.core.policy.tool import UNKNOWN_TOOL, Tool
 from provenance.core.policy.types import Count, Duration, Keys, Name, OneOrMany
 
 Grant = dict[str, dict[str, list[Any]]]
@@ -41,20 +43,21 @@ class Flood(Keys):
     """A task freezes after this many blocked calls."""
 
 
-class Policy(Keys):
+class Policy(AuditKeys, PolicyOutboundKeys):
     format: Literal[1]
     name: Name
     default_readers: Readers
     """The readers of a source that sets none: `anyone` or a list."""
     mode: Literal["enforce", "observe"] = "enforce"
     unknown_tools: Literal["block", "hold"] = "block"
-    audit: Literal["advisory", "required", "none"] = "advisory"
     feedback: Literal["full", "bare"] = "full"
     """`bare` tells the agent the state of a call, but not why."""
     root: Annotated[str, Field(pattern="^/")] | None = None
     """What the `path` filter resolves against."""
     task_expires: Duration | None = None
     """The longest life of a task."""
+    delegates: list[Name] = []
+    """Other agents that may start children of this policy's tasks."""
     flood: Flood = Flood()
     recipients: dict[Name, Annotated[list[Name], OneOrMany]] = {}
     """Names for sets of recipients."""
@@ -69,6 +72,10 @@ class Policy(Keys):
     def __eq__(self, other: object) -> bool:
         """By identity: a loaded policy is a cheap cache key."""
         return self is other
+
+    def tool_at(self, entry: str | None, case: int | None) -> Tool:
+        tool = UNKNOWN_TOOL if entry is None else self.tools[entry]
+        return tool if case is None else tool.variants[case]
 
     def entry_for(self, tool: str) -> str | None:
         """The key under `tools` that covers a tool's name."""

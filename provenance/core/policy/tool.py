@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from provenance.core.conditions import check_condition
 from provenance.core.policy.influence import InfluenceKeys
+from provenance.core.policy.outbound import ReviewOutboundKeys, ToolOutboundKeys
 from provenance.core.policy.types import Count, Duration, Keys, Name, NameTemplate, NameTemplates, OneOrMany
 from provenance.core.schemas import check_schema
 from provenance.core.templates import template
@@ -18,7 +19,7 @@ Condition = Annotated[str, AfterValidator(check_condition)]
 Recipients = Annotated[NameTemplates, Field(min_length=1)]
 
 
-class Review(Keys):
+class Review(ReviewOutboundKeys):
     always: bool = False
     """Hold every call."""
     reviewers: Name = "reviewers"
@@ -84,7 +85,7 @@ def _check_summary(text: str) -> str:
     return text
 
 
-class ToolKeys(InfluenceKeys):
+class ToolKeys(InfluenceKeys, ToolOutboundKeys):
     """What a case may override, apart from the effect and the recipient."""
 
     json_schema: Annotated[dict[str, Any], AfterValidator(check_schema)] | None = Field(None, alias="schema")

@@ -1,0 +1,51 @@
+"""Agents and their keys."""
+
+import re
+import secrets
+
+from django.utils import timezone
+
+from provenance import db, events, vault
+from provenance.models import Agent, AgentKey, EventKind, Policy
+from provenance.refusals import Conflict, Invalid
+
+KEY_PREFIX = "argus_agent_"
+_NAME = re.compile(r"\w[\w.@+-]{0,149}")
+
+
+def check_new_name(name: str) -> None:
+    if not _NAME.fullmatch(name):
+        raise Invalid(
+            "invalid_name", "An agent's name is up to 150 letters, digits and . @ + - _ characters."
+        )
+    if Agent.objects.filter(name=name).exists():
+        raise Conflict("name_taken", f"There is already an agent named '{name}'.")
+
+
+def add(*, name: str, policy: Policy, actor: str) -> tuple[Agent, str]:
+    """The agent and its first key."""
+    with db.write(exclusive=True):
+        check_new_name(name)
+        agent = Agent.objects.create(name=name, policy=policy)
+        events.record(EventKind.AGENT_ADDED, agent.id, actor, agent=name, policy=policy.name)
+        return agent, issue_key(agent=agent, actor=actor)
+
+
+def issue_key(*, agent: Agent, actor: str) -> str:
+    """Only a hash is kept, so this is the one time that the key can be read."""
+    secret = KEY_PREFIX + secrets.token_urlsafe(32)
+    with db.write():
+        key = agent.keys.create(hash=vault.secret_hash(secret), hint=secret[-4:])
+        events.record(EventKind.KEY_ISSUED, key.id, actor, agent=agent.name)
+    return secret
+
+
+def revoke_key(*, key: AgentKey, actor: str) -> None:
+    with db.write(exclusive=True):
+        if AgentKey.objects.filter(id=key.id, revoked_at=None).update(revoked_at=timezone.now()):
+            events.record(EventKind.KEY_REVOKED, key.id, actor, agent=key.agent.name)
+
+
+def with_key(secret: str) -> Agent | None:
+    live = Agent.objects.filter(keys__hash=vault.secret_hash(secret), keys__revoked_at=None)
+    return next(iter(live[:1]), None)

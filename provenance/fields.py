@@ -1,0 +1,70 @@
+"""Model fields: opaque ids, and columns that are encrypted at rest.
+
+Sealing also keeps what databases would refuse or rewrite: NUL, and the digits of large numbers.
+"""
+
+import json
+import re
+import secrets
+from typing import TYPE_CHECKING, Any
+
+from django.db import models
+
+from provenance import vault
+
+if TYPE_CHECKING:
+    _Field = models.Field[Any, Any]
+else:
+    _Field = models.Field
+
+ID_PATTERN = "[0-9a-f]{32}"
+_ID = re.compile(ID_PATTERN)
+
+
+def new_id() -> str:
+    return secrets.token_hex(16)
+
+
+def is_id(text: str) -> bool:
+    """Checked before a query, since a database may refuse other text with an error of its own."""
+    return _ID.fullmatch(text) is not None
+
+
+class Identified(models.Model):
+    id = models.CharField(primary_key=True, max_length=32, default=new_id, editable=False)
+
+    class Meta:
+        abstract = True
+
+
+class SealedBytes(_Field):
+    def encode(self, value: Any) -> bytes:
+        return bytes(value)
+
+    def decode(self, data: bytes) -> Any:
+        return data
+
+    def get_internal_type(self) -> str:
+        return "BinaryField"
+
+    def get_db_prep_value(self, value: Any, connection: Any, prepared: bool = False) -> Any:
+        return None if value is None else vault.seal(self.encode(value))
+
+    def from_db_value(self, value: Any, expression: Any, connection: Any) -> Any:
+        return None if value is None else self.decode(vault.unseal(bytes(value)))
+
+
+class SealedText(SealedBytes):
+    def encode(self, value: Any) -> bytes:
+        return str(value).encode()
+
+    def decode(self, data: bytes) -> Any:
+        return data.decode()
+
+
+class SealedJson(SealedBytes):
+    def encode(self, value: Any) -> bytes:
+        return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()
+
+    def decode(self, data: bytes) -> Any:
+        return json.loads(data)

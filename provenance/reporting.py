@@ -1,0 +1,158 @@
+"""What a harness may report about a record, and the checks on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from django.db.models import QuerySet
+
+from provenance import db, labels, policies, records, stores, tasks, vault
+from provenance.core.canonical import canonical
+from provenance.core.jsonio import Json
+from provenance.core.labels import CLEAN, Label, join
+from provenance.core.sources import MODEL_WRITTEN_KINDS, PEOPLE_KINDS
+from provenance.fields import is_id
+from provenance.models import Agent, Record, Task
+from provenance.refusals import Conflict, Invalid, NotFound
+
+MAX_EXCERPT = 2000
+
+
+@dataclass(frozen=True)
+class NewRecord:
+    kind: str
+    content: Json
+    source: str | None = None
+    version: str | None = None
+    nature: str | None = None
+    derived_from: list[str] = field(default_factory=list)
+    opaque: bool = False
+    usable_by: list[str] = field(default_factory=list)
+    type: str | None = None
+    key: str | None = None
+
+
+def without_content() -> QuerySet[Record]:
+    return Record.objects.defer("content", "reading")
+
+
+def add_record(*, agent: Agent, task_id: str, new: NewRecord) -> tuple[Record, bool]:
+    """The record, and whether it is new."""
+    if (new.usable_by or new.type) and not new.opaque:
+        raise Invalid("invalid_request", "usable_by and type go with opaque: true.")
+    content = records.draft(new.kind, new.content)
+    key = "" if new.key is None else vault.keyed("record", new.key)
+    body_key = vault.keyed("record body", canonical(vars(new) | {"content": content.sha256})) if key else ""
+    with db.write():
+        task = tasks.locked(task_id, agent)
+        if key and (earlier := without_content().filter(task=task, key=key).exclude(key="").first()):
+            if earlier.body_key != body_key:
+                raise Conflict("key_conflict", "This key was used for a record with another body.")
+            return earlier, False
+        check_open(task)
+        if task.lineage and new.kind in PEOPLE_KINDS:
+            # In a child task the only "user" is the parent's model.
+            content = records.draft("agent_message", content.text)
+        report = _report(task, new, content, key=key, body_key=body_key)
+        return records.admit_reported(task, content, report), True
+
+
+def check_open(task: Task) -> None:
+    if task.is_closed:
+        raise Conflict("task_closed", "This task is closed or has expired.")
+
+
+def _report(task: Task, new: NewRecord, content: records.Draft, *, key: str, body_key: str) -> records.Report:
+    source = None if new.source == new.kind else new.source
+    if source is not None:
+        _check_source(task, source)
+    named = parents(task, new.derived_from)
+    _check_nature(new, content.kind, named)
+    unnamed, label, retraction_id = (
+        _unnamed_ancestry(task, content, source) if not named else ([], CLEAN, None)
+    )
+    return records.Report(
+        sources=[source] if source else [],
+        version=new.version,
+        nature=new.nature,
+        parents=named or unnamed,
+        from_context=content.kind in MODEL_WRITTEN_KINDS and not named,
+        label=label,
+        retraction_id=retraction_id,
+        opaque=new.opaque,
+        details={"usable_by": new.usable_by, "type": new.type} if new.opaque else {},
+        key=key,
+        body_key=body_key,
+    )
+
+
+def _check_source(task: Task, source: str) -> None:
+    policy = policies.current(task.agent)
+    names_a_tool = source in policy.tools or (":" not in source and policy.entry_for(source) is not None)
+    if source in PEOPLE_KINDS or names_a_tool:
+        raise Invalid("invalid_source", "A record cannot claim user, system or a tool's name as its source.")
+
+
+def _check_nature(new: NewRecord, kind: str, named: Sequence[Record]) -> None:
+    repeats_people = bool(named) and all(parent.nature == "instruction" for parent in named)
+    if new.nature == "instruction" and kind not in PEOPLE_KINDS and not repeats_people:
+        raise Invalid(
+            "invalid_request", "An instruction must derive only from a user's or the system's records."
+        )
+
+
+def _unnamed_ancestry(
+    task: Task, content: records.Draft, source: str | None
+) -> tuple[list[Record], Label, str | None]:
+    """A harness that forgets `derived_from` must not wash a recalled memory or a child's answer."""
+    if content.kind == "memory":
+        same_source = {"source_rows__source_key": stores.source_key(source or "memory")}
+        saved = without_content().filter(kind="memory", content_key=content.content_key, **same_source)
+        return list(saved.filter(task__agent=task.agent).order_by("-created_at")[:1]), CLEAN, None
+    children = tasks.descendants(task) if content.kind == "agent_message" else []
+    label = join(labels.get_many(child.label_id for child in children).values())
+    read = without_content().filter(task__in=children, opaque=False) if children else []
+    return list(read), label, next((child.retraction_id for child in children if child.retraction_id), None)
+
+
+def parents(task: Task, ids: Sequence[str]) -> list[Record]:
+    """The records that `derived_from` names: the agent's own, inherited ones, or a descendant task's."""
+    found = without_content().select_related("task").in_bulk([name for name in set(ids) if is_id(name)])
+    seen = dict(task.lineage)
+    for number, name in enumerate(ids):
+        record = found.get(name)
+        if record is None or not (
+            record.task.agent_id == task.agent_id
+            or record.task.descends_from(task.id)
+            or (not record.opaque and record.position <= seen.get(record.task_id, 0))
+        ):
+            raise Invalid(
+                "missing_provenance", f"derived_from[{number}] names no record that this task can use."
+            )
+        if record.retraction_id:
+            raise Conflict("retracted_source", f"derived_from[{number}] has been retracted.", record=name)
+    return list(found.values())
+
+
+def own_record(agent: Agent, record_id: str) -> Record:
+    record = Record.objects.filter(id=record_id, task__agent=agent).first() if is_id(record_id) else None
+    if record is None:
+        raise NotFound("record")
+    return record
+
+
+def add_excerpt(*, agent: Agent, record_id: str, start: int, length: int) -> Record:
+    """Shows the model part of an opaque record, which brings its whole label into the context."""
+    handle = own_record(agent, record_id)
+    if not handle.opaque or handle.content is None:
+        raise Conflict(
+            "handle_not_usable", "Only an opaque record that still has its content gives an excerpt."
+        )
+    content = records.draft("document", handle.content[start : start + min(length, MAX_EXCERPT)])
+    with db.write():
+        task = tasks.locked(handle.task_id, agent)
+        check_open(task)
+        details = {"source": handle.source, "ranges": [[start, start + len(content.text)]]}
+        report = records.Report(
+            version=handle.details["version"], parents=parents(task, [handle.id]), details=details
+        )
+        return records.admit(task, content, report)

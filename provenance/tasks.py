@@ -1,0 +1,151 @@
+"""Opening and locking tasks."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from provenance import db, events, labels, policies, records, vault
+from provenance.core.canonical import canonical
+from provenance.core.facts import TaskFacts
+from provenance.core.jsonio import JsonObject
+from provenance.core.labels import CLEAN
+from provenance.core.policy import Grant
+from provenance.fields import is_id, new_id
+from provenance.models import Agent, EventKind, Record, Task
+from provenance.refusals import Conflict, Invalid, NotFound
+
+_MAX_DEPTH = 32
+
+
+@dataclass(frozen=True)
+class NewTask:
+    request: str | None = None
+    system: str | None = None
+    requester: str | None = None
+    attributes: dict[str, str] | None = None
+    grant: Grant | None = None
+    asks: list[str] = field(default_factory=list)
+    parent: str | None = None
+    key: str | None = None
+    expires_in: int | None = None
+
+
+def requester_key(requester: str) -> str:
+    return vault.keyed("requester", requester.lower())
+
+
+def facts_of(task: Task) -> TaskFacts:
+    details = task.details
+    return TaskFacts(
+        agent=task.agent.name,
+        requester=task.requester,
+        attributes=details["attributes"],
+        grants=tuple(details["grants"]),
+        asks=tuple(details["asks"]),
+        frozen=task.is_frozen,
+        closed=task.is_closed,
+    )
+
+
+def locked(task_id: str, agent: Agent | None = None) -> Task:
+    """The task as it stands once its root is locked. Call inside `db.write()`; any agent's if none is given."""
+    with_policy = Task.objects.select_related("agent__policy")
+    for_update = with_policy.select_for_update(of=("self",), no_key=True)
+    task = next(iter(for_update.filter(id=task_id, root_id=task_id)), None) if is_id(task_id) else None
+    if task is not None:
+        task.root = task
+    elif is_id(task_id) and (root := for_update.filter(tree__id=task_id).first()):
+        task = with_policy.get(id=task_id)
+        task.root = root.root = root
+    if task is None or (agent is not None and task.agent_id != agent.id):
+        raise NotFound("task")
+    return task
+
+
+def open_task(*, agent: Agent, new: NewTask) -> tuple[Task, list[Record], bool]:
+    """The task, the records that it began with, and whether it is new."""
+    kinds = ("agent_message",) * 2 if new.parent else ("system", "user")
+    texts = zip(kinds, (new.system, new.request), strict=True)
+    drafts = [records.draft(kind, text) for kind, text in texts if text is not None]
+    key = "" if new.key is None else vault.keyed("task", new.key)
+    body_key = vault.keyed("task body", canonical(dict(vars(new)))) if key else ""
+    with db.write():
+        if key and (earlier := _earlier(agent, key, body_key)):
+            return earlier, list(earlier.records.order_by("position")[: len(drafts)]), False
+        agent = Agent.objects.select_related("policy").get(id=agent.id)
+        task = _child(agent, new, _parent(agent, new.parent)) if new.parent else _root(agent, new)
+        task.key, task.body_key = key, body_key
+        task.expires_at = _expiry(task, new)
+        task.save(force_insert=True)
+        actor = events.agent_actor(agent)
+        events.record(EventKind.TASK_OPENED, task.id, actor, parent=task.parent_id, **events.about_task(task))
+        return task, [records.admit_reported(task, draft, records.Report()) for draft in drafts], True
+
+
+def _earlier(agent: Agent, key: str, body_key: str) -> Task | None:
+    db.lock_name("task", agent.id, key)
+    task = Task.objects.filter(agent=agent, key=key).exclude(key="").first()
+    if task and task.body_key != body_key:
+        raise Conflict("key_conflict", "This key was used for a task with another body.")
+    return task
+
+
+def _root(agent: Agent, new: NewTask) -> Task:
+    requester = new.requester or ""
+    details = {
+        "requester": requester,
+        "attributes": new.attributes or {},
+        "grants": [new.grant],
+        "asks": new.asks,
+    }
+    task = Task(
+        id=new_id(),
+        agent=agent,
+        details=details,
+        requester_key=requester_key(requester),
+        label_id=labels.intern(CLEAN),
+    )
+    task.root = task
+    return task
+
+
+def _parent(agent: Agent, parent_id: str) -> Task:
+    parent = locked(parent_id)
+    if parent.agent_id != agent.id and agent.name not in policies.current(parent.agent).delegates:
+        raise NotFound("task")
+    if parent.is_closed:
+        raise Conflict("task_closed", "The parent task is closed or has expired.")
+    if len(parent.lineage) >= _MAX_DEPTH:
+        raise Invalid("too_deep", f"Tasks nest at most {_MAX_DEPTH} deep.")
+    return parent
+
+
+def _child(agent: Agent, new: NewTask, parent: Task) -> Task:
+    """A parent's model writes its child's grant and `asks`, so they can narrow but never add."""
+    for name in ("requester", "attributes"):
+        if getattr(new, name) not in (None, parent.details[name]):
+            raise Invalid("invalid_request", f"A child task keeps its parent's {name}.")
+    details: JsonObject = parent.details | {"grants": [*parent.details["grants"], new.grant]}
+    return Task(
+        agent=agent,
+        root=parent.root,
+        lineage=[*parent.lineage, [parent.id, parent.last_record]],
+        details=details,
+        requester_key=parent.requester_key,
+        label_id=parent.label_id,
+        last_record=parent.last_record,
+        retraction_id=parent.retraction_id,
+        void_from=parent.void_from,
+        expires_at=parent.expires_at,
+    )
+
+
+def _expiry(task: Task, new: NewTask) -> datetime | None:
+    lives = (policies.current(task.agent).task_expires, new.expires_in and timedelta(seconds=new.expires_in))
+    ends = [timezone.now() + life for life in lives if life]
+    return min(filter(None, [task.expires_at, *ends]), default=None)
+
+
+def descendants(task: Task) -> list[Task]:
+    return [other for other in Task.objects.filter(root_id=task.root_id) if other.descends_from(task.id)]
