@@ -1,0 +1,159 @@
+"""Dispatch: check everything again, spend the grants, and sign a receipt."""
+
+from dataclasses import dataclass
+
+from django.utils import timezone
+
+from approvals.gate import deciding, receipts, states
+from approvals.models import LIVE, Action, Attempt, Review
+from approvals.review import endorsements, needs
+from provenance import contexts, db, events, labels, records, stores, vault
+from provenance.core.decision import Decision
+from provenance.core.handles import filled
+from provenance.core.jsonio import JsonObject
+from provenance.core.sources import result_label
+from provenance.fields import new_id
+from provenance.models import Agent, EventKind
+from provenance.proposals import ExactCall
+from provenance.refusals import Conflict, Refusal
+
+
+@dataclass(frozen=True)
+class Dispatch:
+    action: Action
+    attempt: Attempt
+    arguments: JsonObject
+    """What the harness must run, with handles filled in."""
+    replayed: bool
+
+
+def attempt_key(agent_id: str, attempt_id: str) -> str:
+    return vault.keyed("attempt", agent_id, attempt_id)
+
+
+def dispatch(*, agent: Agent, action_id: str, attempt_id: str, exact: ExactCall) -> Dispatch:
+    _ = exact.key
+    with db.write():
+        answer = attempt(states.locked(action_id, agent), attempt_id, exact)
+    if isinstance(answer, Refusal):
+        raise answer
+    return answer
+
+
+def attempt(action: Action, attempt_id: str, exact: ExactCall) -> Dispatch | Refusal:
+    """Returns a refusal rather than raising it, so that a voiding or a new hold is committed."""
+    earlier = _earlier_attempt(action, attempt_id)
+    if action.state not in (*LIVE, "dispatched"):
+        return _not_dispatchable(action)
+    if exact.key != action.proposal.call_key:
+        return _mismatch(action)
+    if earlier is not None:
+        return _replay(action, earlier)
+    if action.state == "dispatched" and action.outcome != "not_sent" and not action.tool.idempotent:
+        return _already_dispatched()
+    if action.state not in ("allowed", "approved", "dispatched"):
+        return _not_dispatchable(action)
+    return _lapsed(action) or _send_if_still_granted(action, attempt_id)
+
+
+def check_attempt_is_new(action: Action, attempt_id: str) -> None:
+    _earlier_attempt(action, attempt_id)
+
+
+def _earlier_attempt(action: Action, attempt_id: str) -> Attempt | None:
+    key = attempt_key(action.agent_id, attempt_id)
+    db.lock_name("attempt", key)
+    earlier = next(iter(Attempt.objects.filter(key=key)), None)
+    if earlier is not None and earlier.action_id != action.id:
+        raise Conflict("attempt_conflict", "This attempt id belongs to another action. Draw a new one.")
+    return earlier
+
+
+def _mismatch(action: Action) -> Refusal:
+    actor = events.agent_actor(action.agent)
+    events.record(EventKind.ACTION_MISMATCHED, action.id, actor, **states.about(action))
+    if action.state in LIVE or action.outcome == "not_sent":
+        states.move(action, "voided", actor, cause="Another call was dispatched in its place.")
+    detail = "The tool, arguments, preconditions or origin differ from what was proposed."
+    return Conflict("digest_mismatch", detail, state=action.state)
+
+
+def _replay(action: Action, earlier: Attempt) -> Dispatch | Refusal:
+    if earlier.status:
+        return _already_dispatched()
+    if action.state != "dispatched":
+        return _not_dispatchable(action)
+    seen = contexts.seen_by(action.task, action.proposal)
+    return _lapsed(action) or Dispatch(
+        action, earlier, filled(action.proposal.arguments or {}, seen.handles), True
+    )
+
+
+def _lapsed(action: Action) -> Refusal | None:
+    """The checks that every attempt repeats, a replay included."""
+    if action.task.is_frozen:
+        return _not_dispatchable(action, "Its task or agent is frozen.")
+    if action.state != "dispatched":
+        return None
+    if action.is_overdue:
+        state, cause = "expired", "It has expired."
+    elif action.task.is_closed:
+        state, cause = "cancelled", "Its task is closed."
+    elif contexts.seen_by(action.task, action.proposal).retraction_id:
+        state, cause = "voided", "Something in its context has been retracted."
+    else:
+        return None
+    if action.outcome == "not_sent":
+        states.move(action, state, events.ARGUS, cause=cause)
+    return _not_dispatchable(action, cause)
+
+
+def _send_if_still_granted(action: Action, attempt_id: str) -> Dispatch | Refusal:
+    may_have_run = action.state == "dispatched" and action.outcome != "not_sent"
+    decision = deciding.reconsider(action)
+    if action.state == "voided":
+        return _not_dispatchable(action)
+    if may_have_run and not decision.resolved.tool.idempotent:
+        return _already_dispatched()
+    grants = needs.grants_if_met(action) if decision.needs else []
+    if grants is None:
+        needs.hold_again(action, "It needs more than has been granted.")
+        return _not_dispatchable(action)
+    return send(action, attempt_id, decision, grants)
+
+
+def send(action: Action, attempt_id: str, decision: Decision, grants: list[Review]) -> Dispatch:
+    """Call only in the transaction that made the decision."""
+    resolved, now = decision.resolved, timezone.now()
+    needs.spend(grants)
+    if action.dispatched_at is None:
+        endorsements.spend(decision.endorsed)
+    # The result counts as read from here on, whether or not it is ever reported.
+    own, stored = labels.get(action.proposal.label_id), stores.left_on(resolved.sources).label
+    records.taint(action.task, result_label(own, resolved.output, stored, attests=resolved.tool.attests))
+    stores.leave(action.proposal, resolved.stores)
+    jti = new_id()
+    result = {"sources": resolved.sources, "label": resolved.output.json, "stores": resolved.stores}
+    made = Attempt.objects.create(
+        id=jti,
+        action=action,
+        key=attempt_key(action.agent_id, attempt_id),
+        details={"receipt": receipts.sign(action, jti, resolved, grants), **result},
+    )
+    states.update(action, state="dispatched", outcome="unknown", dispatched_at=action.dispatched_at or now)
+    spent = {"reviews": [grant.id for grant in grants], "endorsed": list(decision.endorsed)}
+    states.announce(action, events.agent_actor(action.agent), attempt=jti, **spent)
+    return Dispatch(action, made, resolved.arguments, False)
+
+
+def _already_dispatched() -> Refusal:
+    return Conflict(
+        "already_dispatched", "This action has been dispatched. Do not run it again.", state="dispatched"
+    )
+
+
+def _not_dispatchable(action: Action, cause: str = "") -> Refusal:
+    detail = (
+        f"This action is {action.state} and cannot be dispatched. {cause or action.note.get('cause', '')}"
+    )
+    return Conflict("not_dispatchable", detail.strip(), state=action.state)

@@ -1,0 +1,61 @@
+"""Ending actions and tasks without a dispatch: cancelling, closing and expiry."""
+
+from django.utils import timezone
+
+from approvals.gate import deciding, states
+from approvals.models import LIVE, Action
+from approvals.review import needs
+from provenance import db, events, indexes, tasks
+from provenance.models import Agent, EventKind, Task
+from provenance.refusals import Conflict
+
+_BATCH = 500
+
+
+def cancel(*, agent: Agent, action_id: str) -> Action:
+    """An action that has already ended stays as it is. One that may have run cannot be cancelled."""
+    with db.write():
+        action = states.locked(action_id, agent)
+        if action.state == "dispatched" and action.outcome != "not_sent":
+            raise Conflict("already_dispatched", "This action has been dispatched.", state=action.state)
+        if action.state in (*LIVE, "dispatched"):
+            states.move(action, "cancelled", events.agent_actor(agent), cause="The agent cancelled it.")
+        return action
+
+
+def close_task(*, agent: Agent, task_id: str) -> Task:
+    """Closes its children too, and cancels what they had not dispatched. Outcomes can still be reported."""
+    actor = events.agent_actor(agent)
+    with db.write():
+        task = tasks.locked(task_id, agent)
+        closing = [member for member in (task, *tasks.descendants(task)) if member.closed_at is None]
+        for member in closing:
+            member.closed_at = timezone.now()
+            member.save(update_fields=["closed_at"])
+            events.record(EventKind.TASK_CLOSED, member.id, actor, **events.about_task(member))
+            for action in member.actions.filter(state__in=LIVE).select_related("proposal"):
+                states.move(action, "cancelled", actor, cause="Its task was closed.")
+            indexes.forget(member.id)
+    return task
+
+
+def expire(action_id: str) -> None:
+    with db.write():
+        states.locked(action_id)
+
+
+def expire_overdue() -> None:
+    overdue = Action.objects.filter(state__in=LIVE, expires_at__lte=timezone.now())
+    for action_id in list(overdue.values_list("pk", flat=True)[:_BATCH]):
+        expire(action_id)
+
+
+def refresh_hold(action: Action) -> None:
+    """Brings a locked hold's needs up to today's policy."""
+    if action.state != "held" or action.checked_under_id == action.agent.policy.current_id:
+        return
+    before = needs.summary(action)
+    deciding.reconsider(action)
+    if action.state == "held" and needs.summary(action) != before:
+        states.announce(action, events.ARGUS, cause="The policy changed what it needs.")
+        needs.approve_if_met(action, events.ARGUS)

@@ -1,0 +1,87 @@
+"""What a dispatched call did, and the record of what it brought back."""
+
+from dataclasses import dataclass, field
+
+from approvals.gate import states
+from approvals.gate.dispatching import attempt_key
+from approvals.models import Action, Attempt
+from provenance import contexts, db, events, labels, policies, records, reporting
+from provenance.core.jsonio import Json
+from provenance.core.labels import Label
+from provenance.core.sources import result_label, under_policy
+from provenance.models import Agent, EventKind, Record
+from provenance.records import Draft
+from provenance.refusals import Conflict
+
+STATUSES = ("succeeded", "failed", "not_sent", "unknown")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    attempt_id: str
+    status: str
+    content: Json = None
+    version: str | None = None
+    derived_from: list[str] = field(default_factory=list)
+
+
+def report(*, agent: Agent, action_id: str, outcome: Outcome) -> tuple[Action, Record | None]:
+    """Written once, except that `unknown` can be resolved. The same report again gets the same answer."""
+    content = _draft(states.find(Action.objects.filter(agent=agent), action_id), outcome)
+    with db.write():
+        action = states.locked(action_id, agent)
+        attempt = action.attempts.filter(key=attempt_key(agent.id, outcome.attempt_id)).first()
+        if attempt is None:
+            raise Conflict("not_dispatched", "This action has no such attempt.", state=action.state)
+        if _is_repeat(attempt, outcome.status, content):
+            return action, attempt.result
+        if attempt.status and (attempt.status != "unknown" or outcome.status == "unknown"):
+            raise Conflict(
+                "outcome_conflict", "This attempt already has another outcome.", state=action.state
+            )
+        attempt.status = outcome.status
+        attempt.result = content and _admit(action, attempt, content, outcome)
+        attempt.save(update_fields=["status", "result"])
+        states.update(action, outcome=_overall(action))
+        said = {"attempt": attempt.id, "status": outcome.status, "result": attempt.result_id}
+        events.record(
+            EventKind.ACTION_OUTCOME, action.id, events.agent_actor(agent), **states.about(action), **said
+        )
+        return action, attempt.result
+
+
+def _draft(action: Action, outcome: Outcome) -> Draft | None:
+    if outcome.content is None:
+        return None
+    # An error's text is not the tool's declared output, so it has no trusted fields.
+    return records.draft(
+        "tool_result", outcome.content, action.tool.output if outcome.status == "succeeded" else None
+    )
+
+
+def _is_repeat(attempt: Attempt, status: str, content: Draft | None) -> bool:
+    before = attempt.result.content_key if attempt.result else None
+    return attempt.status == status and before == (content.content_key if content else None)
+
+
+def _overall(action: Action) -> str:
+    """An action was not sent only if no attempt was."""
+    statuses = {status or "unknown" for status in action.attempts.values_list("status", flat=True)}
+    return next(status for status in ("succeeded", "unknown", "failed", "not_sent") if status in statuses)
+
+
+def _admit(action: Action, attempt: Attempt, content: Draft, outcome: Outcome) -> Record:
+    task, proposal = action.task, action.proposal
+    attested = action.tool.attests and outcome.status == "succeeded"
+    output = under_policy(policies.current(task.agent), Label.from_json(attempt.details["label"]))
+    described = records.Report(
+        sources=attempt.details["sources"],
+        version=outcome.version,
+        parents=reporting.parents(task, outcome.derived_from),
+        label=result_label(labels.get(proposal.label_id), output, attests=attested),
+        retraction_id=None if attested else contexts.seen_by(task, proposal).retraction_id,
+        produced_by=proposal,
+        attested=attested,
+        details={"steered": action.decision["steered"], "failed": outcome.status != "succeeded"},
+    )
+    return records.admit(task, content, described)

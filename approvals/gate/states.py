@@ -1,0 +1,99 @@
+"""Loading an action under its lock, and moving it between states."""
+
+from datetime import datetime
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from approvals.models import LIVE, Action
+from provenance import events, tasks
+from provenance.core.jsonio import Json, JsonObject
+from provenance.fields import is_id
+from provenance.models import Agent, EventKind
+from provenance.refusals import Conflict, NotFound
+
+
+def whole(actions: QuerySet[Action]) -> QuerySet[Action]:
+    """With all that showing an action reads, in a fixed number of queries."""
+    related = actions.select_related("proposal", "task", "agent__policy")
+    return related.prefetch_related("needs__reviews__reviewer__groups")
+
+
+def find(actions: QuerySet[Action], action_id: str) -> Action:
+    action = next(iter(actions.filter(pk=action_id)), None) if is_id(action_id) else None
+    if action is None:
+        raise NotFound("action")
+    return action
+
+
+def locked(action_id: str, agent: Agent | None = None) -> Action:
+    """The action once its root task is locked, expired if it is due. Call inside `db.write()`."""
+    own = Action.objects.filter(agent=agent) if agent else Action.objects.all()
+    task = tasks.locked(find(own.only("task_id"), action_id).task_id)
+    action = Action.objects.select_related("proposal").get(pk=action_id)
+    action.task, action.root, action.agent = task, task.root, task.agent
+    expire_if_due(action)
+    return action
+
+
+def expire_if_due(action: Action) -> None:
+    if action.state in LIVE and action.is_overdue:
+        move(action, "expired", events.ARGUS)
+
+
+def about(action: Action) -> JsonObject:
+    """What every event says of an action."""
+    return {**events.about_task(action.task), "digest": action.proposal.digest, **action.decision["public"]}
+
+
+def announce(action: Action, actor: str, **data: Json) -> None:
+    """The event for the state that an action has just entered."""
+    said = {
+        "rules": action.rules.strip(",").split(",") if action.rules else [],
+        "policy": action.policy_version_id,
+    }
+    if action.would_be:
+        said |= {"observed": action.would_be}
+    events.record(EventKind(f"action.{action.state}"), action.id, actor, **about(action), **said, **data)
+
+
+def move(
+    action: Action,
+    state: str,
+    actor: str,
+    *,
+    cause: str = "",
+    comment: str = "",
+    until: datetime | None = None,
+) -> None:
+    """`cause` is fixed wording of ours and goes into the event; `comment` is a person's and does not."""
+    changes: JsonObject = {"note": {"cause": cause, "comment": comment}}
+    changes |= {"decided_at": None, "decided_by": ""} if state == "held" else _decided(actor)
+    if state in LIVE:
+        changes["expires_at"] = _within_task(action, until)
+    update(action, state=state, **changes)
+    announce(action, actor, **({"cause": cause} if cause else {}))
+
+
+def update(action: Action, **changes: Json) -> None:
+    """Conditional on the state that was read, so that a missed lock is an error and not a second dispatch."""
+    if not Action.objects.filter(pk=action.pk, state=action.state).update(**changes):
+        raise Conflict("already_decided", "The action changed meanwhile. Look at it again.")
+    for name, value in changes.items():
+        setattr(action, name, value)
+
+
+def _decided(actor: str) -> JsonObject:
+    return {"decided_at": timezone.now(), "decided_by": actor}
+
+
+def _within_task(action: Action, until: datetime | None) -> datetime | None:
+    return min(filter(None, [until, action.task.expires_at]), default=None)
+
+
+def deadline(action: Action, state: str) -> datetime | None:
+    """When an action that enters a state now will expire."""
+    if state not in LIVE:
+        return None
+    review = action.tool.review
+    return _within_task(action, timezone.now() + (review.valid_for if state == "allowed" else review.expires))

@@ -1,0 +1,105 @@
+from django.db import models
+from django.utils import timezone
+
+from provenance import policies
+from provenance.core.facts import Reason
+from provenance.core.influence import Trace
+from provenance.core.policy import Tool
+from provenance.fields import Identified, SealedJson
+from provenance.models import Agent, PolicyVersion, Proposal, Record, Retraction, Task
+
+
+class State(models.TextChoices):
+    AUDITING = "auditing"
+    HELD = "held"
+    ALLOWED = "allowed"
+    APPROVED = "approved"
+    DISPATCHED = "dispatched"
+    BLOCKED = "blocked"
+    REJECTED = "rejected"
+    SUPERSEDED = "superseded"
+    EXPIRED = "expired"
+    CANCELLED = "cancelled"
+    VOIDED = "voided"
+
+
+PENDING = ("auditing", "held")
+"""The agent is waiting."""
+LIVE = (*PENDING, "allowed", "approved")
+"""It may yet be dispatched."""
+
+
+class Action(models.Model):
+    """What became of a proposal. Change it only through `gate.states`, with its task locked."""
+
+    proposal = models.OneToOneField(Proposal, models.PROTECT, primary_key=True, related_name="action")
+    task = models.ForeignKey(Task, models.PROTECT, related_name="actions", db_index=False)
+    root = models.ForeignKey(Task, models.PROTECT, related_name="+", db_index=False)
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="actions", db_index=False)
+    state = models.CharField(max_length=12, choices=State)
+    would_be = models.CharField(max_length=12, default="", help_text="Set under `mode: observe`.")
+
+    policy_version = models.ForeignKey(PolicyVersion, models.PROTECT, related_name="+", db_index=False)
+    checked_under = models.ForeignKey(PolicyVersion, models.PROTECT, related_name="+", db_index=False)
+    entry = models.CharField(
+        max_length=150, default="", help_text="The policy's name for the tool, if it has one."
+    )
+    rules = models.TextField(help_text="The rules that failed, with a comma on each side.")
+    decision = SealedJson(help_text="reasons, traces, steered, endorsed, case, and what events may say of it")
+    audit = SealedJson(null=True, help_text="The auditors' faults, once they have concluded.")
+
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    expires_at = models.DateTimeField(null=True)
+    decided_at = models.DateTimeField(null=True, help_text="When it last stopped waiting, or ended.")
+    decided_by = models.CharField(max_length=160, default="")
+    note = SealedJson(default=dict, help_text="cause: why it is in this state; comment: a reviewer's words")
+    replaced_by = models.OneToOneField("self", models.PROTECT, null=True, related_name="replaces")
+    repeat_of = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", db_index=False)
+    repeats = models.PositiveIntegerField(default=0)
+
+    dispatched_at = models.DateTimeField(null=True, help_text="Of the first attempt, which spent the grants.")
+    outcome = models.CharField(max_length=12, default="")
+    retraction = models.ForeignKey(Retraction, models.PROTECT, null=True, related_name="actions")
+    repaired_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["state", "created_at"]),
+            models.Index(fields=["agent", "created_at"]),
+            models.Index(fields=["task", "created_at"]),
+            models.Index(fields=["root", "state"]),
+            models.Index(fields=["would_be", "created_at"]),
+            models.Index(fields=["entry", "dispatched_at"]),
+        ]
+
+    @property
+    def id(self) -> str:
+        return self.proposal_id
+
+    @property
+    def reasons(self) -> list[Reason]:
+        return [Reason(**reason) for reason in self.decision["reasons"]]
+
+    @property
+    def traces(self) -> list[Trace]:
+        return [Trace(**trace) for trace in self.decision["traces"]]
+
+    @property
+    def tool(self) -> Tool:
+        """The tool as the policy had it at the last decision."""
+        return policies.parsed(self.policy_version_id).tool_at(self.entry or None, self.decision["case"])
+
+    @property
+    def is_overdue(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
+
+
+class Attempt(Identified):
+    """One dispatch. Its id is the receipt's `jti`."""
+
+    action = models.ForeignKey(Action, models.PROTECT, related_name="attempts")
+    key = models.CharField(max_length=32, unique=True, help_text="Of the agent and its attempt id.")
+    details = SealedJson(help_text="receipt, and how to read and label the result")
+    status = models.CharField(max_length=12, default="", help_text="Empty until an outcome is reported.")
+    result = models.ForeignKey(Record, models.PROTECT, null=True, related_name="+", db_index=False)
+    created_at = models.DateTimeField(default=timezone.now)

@@ -1,0 +1,1 @@
+"""People, their groups and tokens, and what each may see."""

@@ -1,0 +1,34 @@
+"""Personal API tokens."""
+
+import secrets
+
+from django.contrib.auth.models import User
+from django.utils import timezone
+
+from approvals.models import PersonalToken
+from provenance import db, events, vault
+from provenance.models import EventKind
+
+TOKEN_PREFIX = "argus_person_"  # noqa: S105
+
+
+def issue_token(*, user: User, actor: str) -> str:
+    """Only a hash is kept, so this is the one time that the token can be read."""
+    secret = TOKEN_PREFIX + secrets.token_urlsafe(32)
+    with db.write():
+        token = PersonalToken.objects.create(user=user, hash=vault.secret_hash(secret), hint=secret[-4:])
+        events.record(EventKind.TOKEN_ISSUED, token.id, actor, person=user.username)
+    return secret
+
+
+def revoke_token(*, token: PersonalToken, actor: str) -> None:
+    with db.write(exclusive=True):
+        if PersonalToken.objects.filter(id=token.id, revoked_at=None).update(revoked_at=timezone.now()):
+            events.record(EventKind.TOKEN_REVOKED, token.id, actor, person=token.user.username)
+
+
+def with_token(secret: str) -> User | None:
+    holders = User.objects.filter(
+        is_active=True, tokens__hash=vault.secret_hash(secret), tokens__revoked_at=None
+    )
+    return next(iter(holders[:1]), None)

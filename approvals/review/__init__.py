@@ -1,0 +1,1 @@
+"""The human decisions on a held action."""

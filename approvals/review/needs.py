@@ -1,0 +1,157 @@
+"""What a hold needs, who may grant it, and which grants count."""
+
+from django.contrib.auth.models import User
+from django.db.models import prefetch_related_objects
+from django.utils import timezone
+
+from approvals.gate import states
+from approvals.models import LIVE, Action, Need, Review
+from approvals.people import visibility
+from approvals.people.viewer import Viewer
+from provenance import events, vault
+from provenance.core.decision import Decision, NeedSpec
+from provenance.core.jsonio import JsonObject
+from provenance.core.policy.tool import REQUESTER
+from provenance.models import EventKind
+from provenance.refusals import Conflict
+
+GRANTED_BY = {"approval": "approve", "endorsement": "endorse", "declassification": "declassify"}
+"""The review decision that meets each kind of need."""
+
+
+def active(action: Action) -> list[Need]:
+    return [need for need in action.needs.all() if need.active]
+
+
+def reload(action: Action) -> None:
+    """Reads an action's needs and grants afresh, in a fixed number of queries."""
+    vars(action).pop("_prefetched_objects_cache", None)
+    prefetch_related_objects([action], "needs__reviews__reviewer__groups")
+
+
+def is_asked(viewer: Viewer, need: Need, action: Action) -> bool:
+    """Enough to reject."""
+    return viewer.requested(action.task) if need.group == REQUESTER else need.group in viewer.groups
+
+
+def bar(viewer: Viewer, need: Need, action: Action) -> str | None:
+    """Why a person may not grant a need, or None if they may."""
+    if not is_asked(viewer, need, action):
+        return (
+            "Only the requester may grant this."
+            if need.group == REQUESTER
+            else f"You are not in {need.group}."
+        )
+    if need.separate_requester and viewer.requested(action.task):
+        return "You requested this task, so someone else must grant it."
+    if not visibility.can_see_arguments(viewer, action):
+        return "You may not see this call's arguments, so you can only reject it."
+    return None
+
+
+def counted(need: Need, action: Action) -> list[Review]:
+    """The grants that count now: in date, and from people who still have the authority."""
+    now = timezone.now()
+    return [
+        grant
+        for grant in need.reviews.all()
+        if grant.voided_at is None
+        and grant.digest == action.proposal.digest
+        and grant.expires_at is not None
+        and now < min(grant.expires_at, grant.created_at + need.valid_for)
+        and (grant.stepped_up or not need.step_up)
+        and bar(Viewer.of(grant.reviewer), need, action) is None
+    ]
+
+
+def missing(need: Need, action: Action) -> int:
+    if action.state in LIVE:
+        return max(0, need.quorum - len(counted(need, action)))
+    return max(0, need.quorum - sum(grant.voided_at is None for grant in need.reviews.all()))
+
+
+def grants_if_met(action: Action) -> list[Review] | None:
+    reload(action)
+    found = [(need, counted(need, action)) for need in active(action)]
+    if not found or any(len(grants) < need.quorum for need, grants in found):
+        return None
+    return [grant for _, grants in found for grant in grants]
+
+
+def approve_if_met(action: Action, actor: str, comment: str = "") -> bool:
+    grants = grants_if_met(action)
+    if grants is not None:
+        until = min(grant.expires_at for grant in grants if grant.expires_at)
+        states.move(action, "approved", actor, comment=comment, until=until)
+    return grants is not None
+
+
+def hold_again(action: Action, cause: str) -> None:
+    states.move(action, "held", events.ARGUS, cause=cause, until=states.deadline(action, "held"))
+
+
+def spend(grants: list[Review]) -> None:
+    """A grant that an earlier attempt of the same action spent stays spent."""
+    unspent = [grant.id for grant in grants if grant.spent_at is None]
+    usable = Review.objects.filter(id__in=unspent, spent_at=None, voided_at=None)
+    if unspent and usable.update(spent_at=timezone.now()) != len(unspent):
+        raise Conflict("not_dispatchable", "A grant was spent or voided meanwhile.", state="approved")
+
+
+def void_grant(grant: Review, action: Action, actor: str) -> None:
+    grant.voided_at = timezone.now()
+    grant.save(update_fields=["voided_at"])
+    said = {"review": grant.id, "person": grant.reviewer.username}
+    events.record(EventKind.GRANT_VOIDED, action.id, actor, **states.about(action), **said)
+
+
+def void_lapsed_grants(user: User, actor: str) -> None:
+    """After a change to a person's authority. An approved action that loses a grant is held again."""
+    unspent = Review.objects.filter(reviewer=user, need__isnull=False, voided_at=None, action__state__in=LIVE)
+    for action_id in set(unspent.values_list("action_id", flat=True)):
+        action = states.locked(action_id)
+        reload(action)
+        for need in active(action):
+            for grant in set(need.reviews.all()) - set(counted(need, action)):
+                if grant.reviewer_id == user.pk and grant.voided_at is None:
+                    void_grant(grant, action, actor)
+        if action.state == "approved" and grants_if_met(action) is None:
+            hold_again(action, "A reviewer no longer has the authority.")
+
+
+def add_needs(action: Action, decision: Decision) -> None:
+    Need.objects.bulk_create(
+        Need(action=action, key=_key(spec), **_columns(spec, number))
+        for number, spec in enumerate(decision.needs)
+    )
+
+
+def replace_needs(action: Action, decision: Decision) -> None:
+    """A need that both decisions have keeps its grants."""
+    before = {need.key: need for need in Need.objects.filter(action=action)}
+    for number, spec in enumerate(decision.needs):
+        wanted, need = _columns(spec, number), before.pop(_key(spec), None)
+        if need is None:
+            Need.objects.create(action=action, key=_key(spec), **wanted)
+        elif any(getattr(need, name) != value for name, value in wanted.items()):
+            Need.objects.filter(id=need.id).update(**wanted)
+    if dropped := [need.id for need in before.values() if need.active]:
+        Need.objects.filter(id__in=dropped).update(active=False)
+
+
+def summary(action: Action) -> set[tuple[object, ...]]:
+    return set(action.needs.filter(active=True).values_list("key", "quorum", "separate_requester", "step_up"))
+
+
+def _key(spec: NeedSpec) -> str:
+    return vault.keyed("need", spec.key)
+
+
+def _columns(spec: NeedSpec, number: int) -> JsonObject:
+    covers = {"sources": list(spec.sources), "recipients": list(spec.recipients), "why": list(spec.why)}
+    names = ("kind", "group", "quorum", "valid_for", "separate_requester", "step_up")
+    return {name: getattr(spec, name) for name in names} | {
+        "covers": covers,
+        "number": number,
+        "active": True,
+    }

@@ -1,0 +1,133 @@
+"""Approving, endorsing, declassifying and rejecting."""
+
+from dataclasses import dataclass, field
+
+from django.utils import timezone
+
+from approvals.gate import ending, states
+from approvals.models import Action, Need, Review
+from approvals.people import visibility
+from approvals.people.viewer import Viewer
+from approvals.review import endorsements, needs
+from provenance import db, events
+from provenance.models import EventKind
+from provenance.refusals import Conflict, Forbidden, Invalid
+
+
+@dataclass(frozen=True)
+class Vote:
+    decision: str
+    digest: str
+    need: str | None = None
+    comment: str = ""
+    endorse: list[str] = field(default_factory=list)
+
+
+def vote(*, viewer: Viewer, action_id: str, cast: Vote) -> Action:
+    if cast.endorse and cast.decision != "approve":
+        raise Invalid("invalid_request", "endorse goes with the decision approve.")
+    with db.write():
+        viewer, action = open_for_review(viewer, action_id, cast)
+        if cast.decision == "reject":
+            _reject(viewer, action, cast)
+        else:
+            need = chosen_need(viewer, action, cast)
+            endorsements.check_endorsable(action, need, cast.endorse)
+            grant(viewer, action, need, cast)
+            settle(viewer, action, cast.comment)
+        return action
+
+
+def open_for_review(viewer: Viewer, action_id: str, cast: Vote) -> tuple[Viewer, Action]:
+    """Locks a hold, and checks that the person is asked about it and saw these very bytes."""
+    action, viewer = states.locked(action_id), viewer.reloaded()
+    ending.refresh_hold(action)
+    needs.reload(action)
+    if action.state != "held" and visibility.actions_for(viewer).filter(pk=action.pk).exists():
+        raise already_decided(action)
+    asked = [need for need in needs.active(action) if needs.is_asked(viewer, need, action)]
+    if not asked or cast.need not in (None, *(need.id for need in asked)):
+        raise Forbidden("forbidden", "This action needs nothing of that from you.")
+    if cast.digest != action.proposal.digest:
+        raise Conflict("digest_mismatch", "The digest is not this action's. Look at it again.")
+    return viewer, action
+
+
+def already_decided(action: Action) -> Conflict:
+    kind, _, name = action.decided_by.partition(":")
+    verb = "approved" if action.state == "dispatched" else action.state
+    detail = (
+        f"{name} has already {verb} this action." if kind == "person" else f"This action is {action.state}."
+    )
+    detail = f"{detail} {action.note.get('cause', '')}".strip()
+    return Conflict("already_decided", detail, state=action.state, decided_by=name or None)
+
+
+def has_voted(viewer: Viewer, need: Need, action: Action) -> bool:
+    return any(grant.reviewer_id == viewer.user.pk for grant in needs.counted(need, action))
+
+
+def chosen_need(viewer: Viewer, action: Action, cast: Vote) -> Need:
+    fitting = [
+        need
+        for need in needs.active(action)
+        if needs.GRANTED_BY[need.kind] == cast.decision and cast.need in (None, need.id)
+    ]
+    grantable = [need for need in fitting if needs.bar(viewer, need, action) is None]
+    if not grantable:
+        cause = needs.bar(viewer, fitting[0], action) if fitting else None
+        raise Forbidden("forbidden", cause or f"This action has no need that '{cast.decision}' meets.")
+    still_open = [n for n in grantable if needs.missing(n, action) and not has_voted(viewer, n, action)]
+    if not still_open:
+        raise _already_voted()
+    if len(still_open) > 1:
+        raise Invalid("need_required", "You could meet several needs of this kind. Name one in `need`.")
+    if still_open[0].step_up and not viewer.fresh_factor:
+        raise Forbidden("step_up_required", "This takes a fresh second factor, in the browser.")
+    return still_open[0]
+
+
+def grant(viewer: Viewer, action: Action, need: Need, cast: Vote) -> None:
+    for lapsed in need.reviews.filter(reviewer=viewer.user, voided_at=None):
+        needs.void_grant(lapsed, action, viewer.actor)
+    write_review(viewer, action, cast, need)
+
+
+def settle(viewer: Viewer, action: Action, comment: str) -> None:
+    if needs.approve_if_met(action, viewer.actor, comment):
+        endorsements.activate(action, viewer.actor)
+
+
+def write_review(viewer: Viewer, action: Action, cast: Vote, need: Need | None = None) -> None:
+    now = timezone.now()
+    review = Review.objects.create(
+        action=action,
+        need=need,
+        reviewer=viewer.user,
+        decision=cast.decision,
+        digest=action.proposal.digest,
+        comment=cast.comment,
+        endorses=cast.endorse,
+        stepped_up=viewer.fresh_factor,
+        created_at=now,
+        expires_at=now + need.valid_for if need else None,
+    )
+    met = {"need": need.id, "kind": need.kind, "group": need.group} if need else {}
+    said = {"review": review.id, "decision": cast.decision, "stepped_up": review.stepped_up, **met}
+    events.record(EventKind.ACTION_REVIEWED, action.id, viewer.actor, **states.about(action), **said)
+
+
+def _reject(viewer: Viewer, action: Action, cast: Vote) -> None:
+    asked = [need for need in needs.active(action) if needs.is_asked(viewer, need, action)]
+    if all(has_voted(viewer, need, action) for need in asked):
+        raise _already_voted()
+    write_review(viewer, action, cast)
+    states.move(action, "rejected", viewer.actor, comment=cast.comment)
+    action.root.rejected_at = action.decided_at
+    action.root.save(update_fields=["rejected_at"])
+
+
+def _already_voted() -> Conflict:
+    return Conflict(
+        "already_voted", "You have voted, or this need is met. The action waits for others.", state="held"
+    )
