@@ -1,0 +1,1 @@
+"""Wiring only: settings, URLs, the ASGI and Celery apps, and the command."""

@@ -1,0 +1,1 @@
+"""The HTTP API. Views parse, call one service, and present."""

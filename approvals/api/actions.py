@@ -1,0 +1,57 @@
+from django.db.models import QuerySet
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from approvals.api import answers, bodies, presenting
+from approvals.api.base import PENDING_HEADER, ApiView
+from approvals.api.openapi import documented
+from approvals.gate import ending, states
+from approvals.models import LIVE, PENDING, Action, State
+from approvals.people import visibility
+from provenance import origins
+from provenance.models import Agent
+from provenance.refusals import Invalid
+
+
+def _actions_for(caller: presenting.Caller) -> QuerySet[Action]:
+    own = Action.objects.filter(agent=caller) if isinstance(caller, Agent) else visibility.actions_for(caller)
+    return states.whole(own)
+
+
+class ActionsView(ApiView):
+    @documented("list_actions", answers.ActionList, query=bodies.ActionQuery)
+    def get(self, request: Request) -> Response:
+        """An agent's own actions, or those that a person can open. Newest first."""
+        caller, query = self.caller, self.query(bodies.ActionQuery)
+        if query.state and query.state not in State.values:
+            raise Invalid("invalid_request", f"state: one of {', '.join(State.values)}")
+        wanted = {
+            "state": query.state,
+            "task_id": query.task,
+            "agent__name": query.agent,
+            "proposal__tool_key": query.tool and origins.tool_key(query.tool),
+            "rules__contains": query.rule and f",{query.rule},",
+        }
+        actions = _actions_for(caller).filter(**{name: value for name, value in wanted.items() if value})
+        return self.page(actions, query, lambda action: presenting.action(action, caller, self.base_url))
+
+
+class ActionView(ApiView):
+    @documented("get_action", answers.Action, query=bodies.Wait)
+    def get(self, request: Request, id: str) -> Response:
+        """The action, as soon as it is neither held nor auditing, or after `wait` seconds."""
+        caller, _ = self.caller, self.query(bodies.Wait)
+        action = states.find(_actions_for(caller), id)
+        if action.state in LIVE and action.is_overdue:
+            ending.expire(id)
+            action = states.find(_actions_for(caller), id)
+        headers = {PENDING_HEADER: "1"} if action.state in PENDING else {}
+        return Response(presenting.action(action, caller, self.base_url), headers=headers)
+
+
+class CancelView(ApiView):
+    @documented("cancel_action", answers.Action)
+    def post(self, request: Request, id: str) -> Response:
+        """Agents. Withdraws an action that has not been dispatched."""
+        agent, _ = self.agent, self.body(bodies.Nothing)
+        return Response(presenting.action(ending.cancel(agent=agent, action_id=id), agent, self.base_url))

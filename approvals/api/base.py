@@ -1,0 +1,107 @@
+"""What every view is built on."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+from urllib.parse import urlencode
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core import signing
+from django.db.models import Model, Q, QuerySet
+from django.http import QueryDict
+from pydantic import BaseModel, ValidationError
+from rest_framework import exceptions
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from approvals.api.bodies import Nothing, Page
+from approvals.people.viewer import Viewer
+from provenance.core.jsonio import Json, JsonObject, has_surrogate
+from provenance.models import Agent
+from provenance.refusals import Forbidden, Invalid
+
+Parsed = TypeVar("Parsed", bound=BaseModel)
+Row = TypeVar("Row", bound=Model)
+PENDING_HEADER = "X-Argus-Pending"
+"""On an answer that `?wait` should wait on. The waiting happens outside Django, in `live.longpoll`."""
+
+
+class ApiView(APIView):
+    """Needs a key or a token. A view then asks for `self.agent`, `self.viewer` or either."""
+
+    def check_permissions(self, request: Request) -> None:
+        if request.auth is None:
+            raise exceptions.NotAuthenticated(
+                "Send an agent key or a personal token as Authorization: Bearer."
+            )
+        if request.method != "GET":
+            self.query(Nothing)
+
+    @property
+    def caller(self) -> Agent | Viewer:
+        caller: Any = self.request.auth
+        return Viewer.of(caller) if isinstance(caller, User) else caller
+
+    @property
+    def agent(self) -> Agent:
+        if not isinstance(caller := self.caller, Agent):
+            raise Forbidden("forbidden", "This takes an agent key, not a personal token.")
+        return caller
+
+    @property
+    def viewer(self) -> Viewer:
+        if not isinstance(caller := self.caller, Viewer):
+            raise Forbidden("forbidden", "This takes a personal token, not an agent key.")
+        return caller
+
+    @property
+    def base_url(self) -> str:
+        return str(settings.ARGUS_PUBLIC_URL or f"{self.request.scheme}://{self.request.get_host()}")
+
+    def body(self, model: type[Parsed]) -> Parsed:
+        data = self.request.data
+        return _parse(model, {} if isinstance(data, QueryDict) else data)
+
+    def query(self, model: type[Parsed]) -> Parsed:
+        given = dict(self.request.query_params.lists())
+        if repeated := [name for name, values in given.items() if len(values) > 1]:
+            raise Invalid("invalid_request", f"{repeated[0]}: given more than once")
+        return _parse(model, {name: values[0] for name, values in given.items()}, strict=False)
+
+    def page(self, rows: QuerySet[Row], page: Page, present: Callable[[Row], JsonObject]) -> Response:
+        """Newest first, by `created_at`."""
+        found = list(_after(rows.order_by("-created_at", "-pk"), page.cursor)[: page.limit + 1])
+        following = None
+        if len(found) > page.limit:
+            last: Any = found[page.limit - 1]
+            cursor = signing.Signer(salt="cursor").sign_object([last.created_at.isoformat(), last.pk])
+            query = urlencode({**self.request.query_params.dict(), "cursor": cursor})
+            following = f"{self.base_url}{self.request.path}?{query}"
+        return Response({"results": [present(row) for row in found[: page.limit]], "next": following})
+
+
+def _after(rows: QuerySet[Row], cursor: str | None) -> QuerySet[Row]:
+    if cursor is None:
+        return rows
+    try:
+        at, pk = signing.Signer(salt="cursor").unsign_object(cursor)
+    except signing.BadSignature:
+        raise Invalid("invalid_request", "cursor: take it from `next`") from None
+    return rows.filter(Q(created_at__lt=at) | Q(pk__lt=pk), created_at__lte=at)
+
+
+def _parse(model: type[Parsed], data: Json, *, strict: bool = True) -> Parsed:
+    if not isinstance(data, dict):
+        raise Invalid("invalid_request", "The body must be a JSON object.")
+    if has_surrogate(list(data)):
+        raise Invalid("invalid_json", "A field's name holds a lone surrogate.")
+    try:
+        return model.model_validate(data, strict=strict)
+    except ValidationError as error:
+        problems = [
+            f"{'.'.join(map(str, found['loc']))[:200]}: "
+            + ("unknown field" if found["type"] == "extra_forbidden" else found["msg"])
+            for found in error.errors(include_input=False, include_url=False)[:10]
+        ]
+        raise Invalid("invalid_request", "; ".join(problems)) from None

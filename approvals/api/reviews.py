@@ -1,0 +1,57 @@
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from approvals.api import answers, bodies, presenting
+from approvals.api.base import ApiView
+from approvals.api.openapi import documented
+from approvals.gate import states
+from approvals.models import EndorsedValue
+from approvals.people import visibility
+from approvals.review import amending, endorsements, evidence, needs, voting
+from provenance.refusals import Invalid
+
+
+class ReviewsView(ApiView):
+    @documented("review", answers.Action, body=bodies.ReviewBody, statuses=(201,))
+    def post(self, request: Request, id: str) -> Response:
+        """People. Decides on a held action, named by its digest."""
+        viewer, body, base_url = self.viewer, self.body(bodies.ReviewBody), self.base_url
+        if (body.decision == "amend") != (body.arguments is not None):
+            raise Invalid("invalid_request", "arguments and the decision amend go together.")
+        cast = voting.Vote(body.decision, body.digest, body.need, body.comment or "", body.endorse or [])
+        if body.arguments is None:
+            action = voting.vote(viewer=viewer, action_id=id, cast=cast)
+        else:
+            action = amending.amend(viewer=viewer, action_id=id, cast=cast, arguments=body.arguments)
+        needs.reload(action)
+        return Response(presenting.action(action, viewer, base_url), status=201)
+
+
+class EvidenceView(ApiView):
+    @documented("get_evidence", answers.Evidence)
+    def get(self, request: Request, id: str) -> Response:
+        """People. The spans behind an action, most telling first, in records that this person may read."""
+        viewer, _ = self.viewer, self.query(bodies.Nothing)
+        action = states.find(states.whole(visibility.actions_for(viewer)), id)
+        traces = evidence.traces_for(viewer, action)
+        fields = answers.Span.model_fields
+        return Response({"spans": [{name: getattr(t, name) for name in fields} for t in traces if t.record]})
+
+
+class EndorsementsView(ApiView):
+    @documented("list_endorsed_values", answers.EndorsementList, query=bodies.EndorsementQuery)
+    def get(self, request: Request) -> Response:
+        """People. Endorsed values, with their remaining uses."""
+        viewer, query = self.viewer, self.query(bodies.EndorsementQuery)
+        values = EndorsedValue.objects.filter(need__action__in=visibility.actions_for(viewer))
+        values = values.select_related("need__action__proposal", "need__action__agent__policy")
+        values = values.filter(task_id=query.task) if query.task else values
+        return self.page(values, query, lambda value: presenting.endorsement(value, viewer))
+
+
+class WithdrawView(ApiView):
+    @documented("withdraw_endorsed_value", answers.Endorsement)
+    def post(self, request: Request, id: str) -> Response:
+        """Its reviewers, or the security group. The value grounds nothing from now on."""
+        viewer, _ = self.viewer, self.body(bodies.Nothing)
+        return Response(presenting.endorsement(endorsements.withdraw(viewer=viewer, value_id=id), viewer))

@@ -1,0 +1,1 @@
+PERIODIC: dict[str, float] = {}

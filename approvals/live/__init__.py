@@ -1,0 +1,1 @@
+"""Waiting for news without a thread or a database connection each."""

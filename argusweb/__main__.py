@@ -1,0 +1,3 @@
+from argusweb.cli import main
+
+main()

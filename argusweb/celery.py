@@ -1,0 +1,34 @@
+"""The Celery app. Each `jobs` module lists its periodic jobs in PERIODIC, as name to seconds."""
+
+import os
+from importlib import import_module
+from typing import Any
+
+from celery import Celery
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "argusweb.settings")
+
+JOB_MODULES = (
+    "approvals.jobs",
+    "approvals.auditing.jobs",
+    "approvals.console.jobs",
+    "approvals.evaluation.jobs",
+    "approvals.ledger.jobs",
+    "approvals.notifications.jobs",
+)
+QUEUES = {"gate": 2, "notifications": 2, "auditors": 6, "evaluations": 1}
+"""Each has its own threads, so that slow work in one cannot starve another."""
+
+app = Celery("argus", include=JOB_MODULES)
+app.config_from_object("django.conf:settings", namespace="CELERY")
+app.conf.task_default_queue = "gate"
+app.set_default()
+
+
+def schedule() -> dict[str, Any]:
+    """A periodic job that waits past a few of its periods is dropped: the next one does its work."""
+    return {
+        name: {"task": name, "schedule": seconds, "options": {"expires": 5 * seconds}}
+        for module in JOB_MODULES
+        for name, seconds in import_module(module).PERIODIC.items()
+    }

@@ -1,0 +1,48 @@
+"""The `argusweb` command. Each module loads when its command runs, and Django only if that needs it."""
+
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import click
+
+from provenance.core.errors import ArgusError
+
+_MODULES = {
+    "agent": "accounts",
+    "auditors": "auditors",
+    "beat": "serve",
+    "credential": "credential",
+    "demo": "demo",
+    "evaluate": "evaluate",
+    "ledger": "ledger",
+    "policy": "policy",
+    "serve": "serve",
+    "transcripts": "transcripts",
+    "trials": "trials",
+    "user": "accounts",
+    "worker": "serve",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for name, module in _MODULES.items() if find_spec(f"{__name__}.{module}")]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        command: click.Command = getattr(import_module(f"{__name__}.{_MODULES[cmd_name]}"), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except ArgusError as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=_Commands, name="argusweb")
+@click.version_option(package_name="argusweb")
+def main() -> None:
+    """Argus: an approval and provenance gate between an LLM agent and its tools."""

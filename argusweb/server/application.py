@@ -1,0 +1,56 @@
+"""The ASGI application. HTTP goes to Django's WSGI side on a small pool, which costs far less than its ASGI side."""
+
+import asyncio
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import Any
+
+import django_htmx
+from a2wsgi import WSGIMiddleware
+from channels.auth import AuthMiddlewareStack
+from channels.routing import ProtocolTypeRouter, URLRouter
+from django.conf import settings
+from django.core.handlers.wsgi import WSGIHandler
+from django.urls import re_path
+from servestatic import ServeStatic
+
+from approvals.live.asgi import App, Receive, Scope, Send
+from approvals.live.hub import hub
+from approvals.live.longpoll import LongPoll
+from approvals.pages.routing import websocket_urlpatterns
+from argusweb.server import jobs
+from argusweb.server.buffering import BufferedBody
+from argusweb.server.sockets import SameOrigin, refuse_socket
+
+
+def build() -> App:
+    sockets = URLRouter([*websocket_urlpatterns, re_path("", refuse_socket)])  # type: ignore[arg-type]
+    routes = {"http": http(), "websocket": SameOrigin(AuthMiddlewareStack(sockets)), "lifespan": _lifespan}
+    application: App = ProtocolTypeRouter(routes)
+    return application
+
+
+def http() -> App:
+    pool: Any = WSGIMiddleware(_with_static_files(WSGIHandler()), workers=settings.ARGUS_THREADS)
+    return LongPoll(BufferedBody(pool, settings.ARGUS_MAX_BODY_BYTES))
+
+
+def _with_static_files(django: WSGIHandler) -> Any:
+    files = ServeStatic(django, allow_all_origins=False)
+    packages = (Path(django_htmx.__file__).parent / "static", *settings.SIGNIN_STATIC_DIRS)
+    for folder in (*packages, *settings.STATICFILES_DIRS):
+        files.add_files(folder, prefix=settings.STATIC_URL)
+    return files
+
+
+async def _lifespan(scope: Scope, receive: Receive, send: Send) -> None:
+    await receive()
+    async with AsyncExitStack() as running:
+        await running.enter_async_context(hub.running())
+        if settings.ARGUS_EMBEDDED_JOBS:
+            threads = jobs.embedded()
+            await asyncio.to_thread(threads.__enter__)
+            running.push_async_callback(asyncio.to_thread, threads.__exit__, None, None, None)
+        await send({"type": "lifespan.startup.complete"})
+        await receive()
+    await send({"type": "lifespan.shutdown.complete"})

@@ -1,0 +1,1 @@
+"""What Argus itself sends: brokered calls, webhooks, chat and email."""

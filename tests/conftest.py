@@ -1,0 +1,75 @@
+import os
+import shutil
+
+import httpx
+import pytest
+from django.core.handlers.wsgi import WSGIHandler
+from django.core.signals import request_finished, request_started
+from django.db import close_old_connections, connection
+
+import argusweb.celery  # noqa: F401
+from tests.support import triggers
+from tests.support.api import Gate
+from tests.support.browser import Windows
+from tests.support.servers import serving
+
+# Playwright's synchronous API runs an event loop in the test's thread.
+os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _flush_past_the_append_only_triggers():
+    operations = type(connection.ops)
+    flush = operations.execute_sql_flush
+
+    def flush_all(self, statements):
+        with triggers.dropped():
+            flush(self, statements)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(operations, "execute_sql_flush", flush_all)
+        yield
+
+
+@pytest.fixture
+def gate(db):
+    """The API in this thread and inside the test's transaction: quick, but with no long polls and no jobs."""
+    for signal in (request_started, request_finished):
+        signal.disconnect(close_old_connections)
+    with httpx.Client(transport=httpx.WSGITransport(WSGIHandler()), base_url="http://localhost") as http:
+        yield Gate(http)
+    for signal in (request_started, request_finished):
+        signal.connect(close_old_connections)
+
+
+@pytest.fixture
+def live(transactional_db):
+    """The whole server on a loopback port, with its worker and beat, on the test's database."""
+    with serving() as url, httpx.Client(base_url=url, timeout=70, trust_env=False) as http:
+        yield Gate(http)
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    names = (os.environ.get("ARGUS_TEST_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        missing = pytest.fail if os.environ.get("CI") else pytest.skip
+        missing(
+            "Browser tests need Chromium: `apt install chromium`, or set ARGUS_TEST_CHROMIUM to its path."
+        )
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def windows(chromium, live):
+    """`windows.open(person, "/queue")` is a signed-in page. A script error or a foreign request fails the test."""
+    opened = Windows(chromium, live.url)
+    yield opened
+    opened.close()
+    assert opened.faults == []
