@@ -1,0 +1,1 @@
+"""Who is at the browser: passwords, links, single sign-on and second factors."""
