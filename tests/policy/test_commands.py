@@ -64,12 +64,15 @@ def test_the_commands_need_neither_django_nor_the_data_folder(policy, tmp_path):
     script = """
 import sys
 sys.modules["django"] = None
-from argusweb.cli.authoring import check
-check()
+from argusweb.cli import main
+main()
 """
     environment = os.environ | {"ARGUS_DATA_DIR": str(tmp_path / "data")}
     done = subprocess.run(
-        [sys.executable, "-c", script, policy], env=environment, capture_output=True, text=True
+        [sys.executable, "-c", script, "policy", "check", policy],
+        env=environment,
+        capture_output=True,
+        text=True,
     )
     assert (done.stdout, done.stderr) == ("0 errors, 0 warnings\n", "")
     assert not (tmp_path / "data").exists()

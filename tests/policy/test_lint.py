@@ -93,10 +93,12 @@ def test_warns_once_on_the_line_and_not_after_the_mend(risky, line, warning, men
     ("pattern", "warns"),
     [
         ("*", True),
-        ("https://docs.example*", True),
+        ("https://docs.*/a", True),
         ("*@corp*", True),
         ("https://docs.example/*", False),
         ("*@corp.example", False),
+        ("https://*.corp.example:*/*", False),
+        ("https://*corp.example/", True),
         ("src/*", False),
     ],
 )

@@ -60,14 +60,14 @@ def _arguments(tool: Tool) -> Warnings:
             yield (*at, "from"), "'any' accepts a value that an attacker wrote"
         for number, known in enumerate(argument.known):
             if isinstance(known, str) and _too_wide(known):
-                yield (*at, "known", number), f"'{known}' also matches values that an attacker can own"
+                yield (*at, "known", number), f"'{known}' may also match values that an attacker owns"
 
 
 def _too_wide(pattern: str) -> bool:
-    """Everything, a host that can be extended, or an address whose domain can be."""
+    """Everything, or a host or a mail domain whose registered name is left open."""
     _, is_url, rest = pattern.partition("://")
-    host = rest.partition("/")[0] if is_url else pattern.partition("@")[2]
-    return pattern.startswith("*") if not pattern.strip("*") else "*" in host.removeprefix("*.")
+    host = rest.partition("/")[0].removesuffix(":*") if is_url else pattern.partition("@")[2]
+    return set(pattern) == {"*"} or "*" in "".join(host.split(".")[-2:])
 
 
 def _dropped(tool: Tool, variant: Tool) -> Warnings:
