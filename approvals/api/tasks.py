@@ -4,16 +4,19 @@ from rest_framework.response import Response
 from approvals.api import answers, bodies, presenting
 from approvals.api.base import ApiView
 from approvals.api.openapi import documented
+from approvals.broker import requesters
+from approvals.broker.api import OpenTaskBody
 from approvals.gate import ending
 from provenance import tasks
 
 
 class TasksView(ApiView):
-    @documented("open_task", answers.Task, body=bodies.TaskBody, statuses=(201, 200))
+    @documented("open_task", answers.Task, body=OpenTaskBody, statuses=(201, 200))
     def post(self, request: Request) -> Response:
         """Agents. Opens a task; 200 for a `key` that was seen before."""
-        agent = self.agent
-        new = tasks.NewTask(**self.body(bodies.TaskBody).model_dump(exclude_none=True))
+        agent, body = self.agent, self.body(OpenTaskBody)
+        asserted = tasks.NewTask(**body.model_dump(exclude_none=True, exclude={"requester_token"}))
+        new = requesters.proven(agent, asserted, body.requester_token)
         task, records, is_new = tasks.open_task(agent=agent, new=new)
         shown = presenting.task(task) | {"records": [presenting.record(record, agent) for record in records]}
         return Response(shown, status=201 if is_new else 200)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from django.utils import timezone
 
+from approvals.broker import slots
 from approvals.gate import deciding, receipts, states
 from approvals.models import LIVE, Action, Attempt, Review
 from approvals.review import endorsements, needs
@@ -79,6 +80,8 @@ def _mismatch(action: Action) -> Refusal:
 
 
 def _replay(action: Action, earlier: Attempt) -> Dispatch | Refusal:
+    if earlier.details.get("brokered"):
+        return Dispatch(action, earlier, {}, True)
     if earlier.status:
         return _already_dispatched()
     if action.state != "dispatched":
@@ -125,6 +128,8 @@ def _send_if_still_granted(action: Action, attempt_id: str) -> Dispatch | Refusa
 def send(action: Action, attempt_id: str, decision: Decision, grants: list[Review]) -> Dispatch:
     """Call only in the transaction that made the decision."""
     resolved, now = decision.resolved, timezone.now()
+    if broker := resolved.tool.broker:
+        slots.check_room()
     needs.spend(grants)
     if action.dispatched_at is None:
         endorsements.spend(decision.endorsed)
@@ -134,14 +139,17 @@ def send(action: Action, attempt_id: str, decision: Decision, grants: list[Revie
     stores.leave(action.proposal, resolved.stores)
     jti = new_id()
     result = {"sources": resolved.sources, "label": resolved.output.json, "stores": resolved.stores}
+    # A brokered call has no receipt, which the agent could spend on a call of its own.
+    receipt = None if broker else receipts.sign(action, jti, resolved, grants)
     made = Attempt.objects.create(
         id=jti,
         action=action,
         key=attempt_key(action.agent_id, attempt_id),
-        details={"receipt": receipts.sign(action, jti, resolved, grants), **result},
+        details={"receipt": receipt, "brokered": broker is not None, **result},
     )
     states.update(action, state="dispatched", outcome="unknown", dispatched_at=action.dispatched_at or now)
-    spent = {"reviews": [grant.id for grant in grants], "endorsed": list(decision.endorsed)}
+    spent: JsonObject = {"reviews": [grant.id for grant in grants], "endorsed": list(decision.endorsed)}
+    spent |= {"credential": broker.credential} if broker else {}
     states.announce(action, events.agent_actor(action.agent), attempt=jti, **spent)
     return Dispatch(action, made, resolved.arguments, False)
 

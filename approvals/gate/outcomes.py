@@ -11,7 +11,7 @@ from provenance.core.labels import Label
 from provenance.core.sources import result_label, under_policy
 from provenance.models import Agent, EventKind, Record
 from provenance.records import Draft
-from provenance.refusals import Conflict
+from provenance.refusals import Conflict, Forbidden
 
 STATUSES = ("succeeded", "failed", "not_sent", "unknown")
 
@@ -25,7 +25,9 @@ class Outcome:
     derived_from: list[str] = field(default_factory=list)
 
 
-def report(*, agent: Agent, action_id: str, outcome: Outcome) -> tuple[Action, Record | None]:
+def report(
+    *, agent: Agent, action_id: str, outcome: Outcome, by_broker: bool = False
+) -> tuple[Action, Record | None]:
     """Written once, except that `unknown` can be resolved. The same report again gets the same answer."""
     content = _draft(states.find(Action.objects.filter(agent=agent), action_id), outcome)
     with db.write():
@@ -33,6 +35,8 @@ def report(*, agent: Agent, action_id: str, outcome: Outcome) -> tuple[Action, R
         attempt = action.attempts.filter(key=attempt_key(agent.id, outcome.attempt_id)).first()
         if attempt is None:
             raise Conflict("not_dispatched", "This action has no such attempt.", state=action.state)
+        if attempt.details.get("brokered") and not by_broker:
+            raise Forbidden("brokered", "Argus made this call, so only Argus records its outcome.")
         if _is_repeat(attempt, outcome.status, content):
             return action, attempt.result
         if attempt.status and (attempt.status != "unknown" or outcome.status == "unknown"):
@@ -44,9 +48,8 @@ def report(*, agent: Agent, action_id: str, outcome: Outcome) -> tuple[Action, R
         attempt.save(update_fields=["status", "result"])
         states.update(action, outcome=_overall(action))
         said = {"attempt": attempt.id, "status": outcome.status, "result": attempt.result_id}
-        events.record(
-            EventKind.ACTION_OUTCOME, action.id, events.agent_actor(agent), **states.about(action), **said
-        )
+        actor = events.ARGUS if by_broker else events.agent_actor(agent)
+        events.record(EventKind.ACTION_OUTCOME, action.id, actor, **states.about(action), **said)
         return action, attempt.result
 
 

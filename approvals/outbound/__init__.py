@@ -1,0 +1,1 @@
+"""How Argus reaches other servers: the address guard, and HTTP through it."""
