@@ -1,0 +1,151 @@
+"""A call's way to its dispatch: propose, wait, follow an amendment, dispatch, check the digest."""
+
+import json
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from argus_client._api import Api, Call, random_id
+from argus_client._binding import is_bound
+from argus_client._errors import AlreadyDispatched, ArgusError, Held, Refused, Unavailable
+from argus_client._json import Json, JsonObject
+from argus_client._outcomes import Sent, report
+from argus_client._values import plain
+
+PENDING = ("held", "auditing")
+_AUDIT_SECONDS = 60
+_DISPATCH_REFUSALS = ("not_dispatchable", "digest_mismatch", "already_dispatched")
+
+
+@dataclass(frozen=True)
+class Proposal:
+    tool: str
+    arguments: JsonObject
+    origin: Json = None
+    preconditions: Callable[[JsonObject], Any] | None = None
+    """Given the arguments. Read when proposing, and afresh before each dispatch."""
+    explanation: str | None = None
+    context: list[str] | None = None
+
+
+@dataclass(frozen=True)
+class Passage:
+    """`await Passage(...).admit()` gives a dispatch that may run, or raises an `ArgusError`."""
+
+    api: Api
+    task_id: str
+    operation_id: str
+    proposal: Proposal
+    wait: float | None = None
+    """Seconds to wait for a person; None for as long as the hold lasts."""
+    is_new: bool = False
+    """The operation id was never used, so the proposal can dispatch too and save a request."""
+    attempt_id: str = field(default_factory=random_id)
+
+    async def admit(self) -> Sent:
+        deadline = time.monotonic() + (math.inf if self.wait is None else self.wait)
+        call, amendment = await self._read(self.proposal.arguments), None
+        action = await self._propose(call)
+        while not _is_dispatch(action):
+            action = await decided(self.api, action, deadline)
+            if action["state"] == "superseded":
+                amendment, action = action, await self.api.action(action["replaced_by"])
+                continue
+            _check_dispatchable(action, amended=amendment is not None)
+            call = await self._read(action["arguments"] if amendment else self.proposal.arguments)
+            action = await self._dispatch(action, call)
+        sent = Sent(action, self.attempt_id, _amendment_note(call) if amendment else None)
+        if not is_bound(action, self.task_id, self.operation_id, call):
+            await report(self.api, sent, "not_sent")
+            raise ArgusError("Argus's answer is for another call, so nothing ran.", "digest_mismatch")
+        return sent
+
+    async def _read(self, arguments: JsonObject) -> Call:
+        read = self.proposal.preconditions
+        facts = plain(await self.api.runtime.resolve(read(arguments))) if read else None
+        return Call(self.proposal.tool, arguments, facts or None, self.proposal.origin)
+
+    async def _propose(self, call: Call) -> JsonObject:
+        about = {"explanation": self.proposal.explanation, "context": self.proposal.context}
+        attempt_id = self.attempt_id if self.is_new else None
+        try:
+            return await self.api.propose(
+                self.task_id, self.operation_id, call, attempt_id=attempt_id, **about
+            )
+        except ArgusError as error:
+            if error.code in ("operation_conflict", *_DISPATCH_REFUSALS) and (
+                earlier := await self._earlier()
+            ):
+                return earlier
+            raise
+
+    async def _earlier(self) -> JsonObject | None:
+        """This call's action, if only its preconditions have moved. Dispatching it will void it."""
+        actions = await self.api.every("actions", task=self.task_id, tool=self.proposal.tool)
+        first = next((one for one in reversed(actions) if one["operation_id"] == self.operation_id), None)
+        return (
+            first
+            if first and first.get("arguments", self.proposal.arguments) == self.proposal.arguments
+            else None
+        )
+
+    async def _dispatch(self, action: JsonObject, call: Call) -> JsonObject:
+        """The dispatch, or the action if it has gone back to being held."""
+        try:
+            return await self.api.dispatch(action["id"], self.attempt_id, call)
+        except ArgusError as error:
+            if error.code not in _DISPATCH_REFUSALS:
+                raise
+            action = await self.api.action(action["id"])
+            if action["state"] in PENDING:
+                return action
+            if error.code == "already_dispatched":
+                raise _already_dispatched(action) from None
+            raise Refused(f"This call did not run. {error.message}", action) from None
+
+
+async def decided(api: Api, action: JsonObject, deadline: float) -> JsonObject:
+    """The action once it is not pending, or `Held` at the monotonic deadline. Outlasts a restart of Argus."""
+    while action["state"] in PENDING:
+        left = deadline - time.monotonic()
+        if left <= 0:
+            # Auditors answer in seconds, which is no reason to send a worker away.
+            if action["state"] == "held" or left < -_AUDIT_SECONDS:
+                raise Held(action["message"], action)
+            left = 1
+        try:
+            action = await api.action(action["id"], wait=left)
+        except Unavailable:
+            if time.monotonic() >= deadline or _is_overdue(action):
+                raise
+            await api.runtime.sleep(1)
+    return action
+
+
+def _is_overdue(action: JsonObject) -> bool:
+    return not action["expires_at"] or datetime.fromisoformat(action["expires_at"]) < datetime.now(UTC)
+
+
+def _is_dispatch(action: JsonObject) -> bool:
+    return action["state"] == "dispatched" and "replayed" in action
+
+
+def _check_dispatchable(action: JsonObject, *, amended: bool) -> None:
+    if action["state"] == "dispatched":
+        if action["outcome"] != "not_sent":
+            raise _already_dispatched(action)
+    elif action["state"] not in ("allowed", "approved"):
+        raise Refused(f"{'A person amended this call. ' * amended}{action['message']}", action)
+
+
+def _already_dispatched(action: JsonObject) -> AlreadyDispatched:
+    message = f"This call was dispatched earlier (outcome: {action['outcome']}), and was not run again."
+    return AlreadyDispatched(message, action)
+
+
+def _amendment_note(call: Call) -> str:
+    """From the decided arguments, in which a handle is still a handle."""
+    return f"A person amended this call. It ran with: {json.dumps(call.arguments, ensure_ascii=False)}"

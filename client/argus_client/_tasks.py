@@ -1,0 +1,122 @@
+"""What an agent can do in an open task. `Task` is `AsyncTask`, run on the blocking runtime."""
+
+from collections.abc import Callable, Coroutine, Iterable, Mapping
+from dataclasses import replace
+from functools import wraps
+from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
+
+from argus_client._api import Api
+from argus_client._errors import ArgusError
+from argus_client._models import Record, Result
+from argus_client._runtime import finish
+from argus_client._session import Session
+from argus_client._tools import tool_behind
+from argus_client._values import as_content
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Kind = Literal[
+    "user", "system", "document", "tool_doc", "skill", "assistant", "memory", "summary", "agent_message"
+]
+
+
+def _id(record: Record | str) -> str:
+    return record if isinstance(record, str) else record.id
+
+
+def _ids(records: Iterable[Record | str] | None) -> list[str] | None:
+    return None if records is None else [_id(record) for record in records]
+
+
+class _Opened:
+    def __init__(self, session: Session, api: Api) -> None:
+        self._session, self._api = session, api
+        self.id = session.id
+        self.records = session.records
+        """The system text and the request, where they were given."""
+
+
+class AsyncTask(_Opened):
+    async def call(
+        self,
+        function: Callable[..., Any],
+        arguments: Mapping[str, Any] | None = None,
+        *,
+        name: str | None = None,
+        context: Iterable[Record | str] | None = None,
+        explanation: str | None = None,
+        operation_id: str | None = None,
+    ) -> Result:
+        """Gates `function(**arguments)`, decorated or not, and gives the result with its record.
+
+        `context` lists all that the model could see when it made this call, if that is not the whole task.
+        """
+        tool = tool_behind(function)
+        return await replace(tool, name=name or tool.name).call(
+            self._session,
+            self._api,
+            (),
+            arguments or {},
+            operation_id=operation_id,
+            context=_ids(context),
+            explanation=explanation,
+        )
+
+    async def record(
+        self,
+        kind: Kind,
+        content: Any,
+        *,
+        source: str | None = None,
+        version: str | None = None,
+        derived_from: Iterable[Record | str] | None = None,
+        opaque: bool = False,
+        usable_by: list[str] | None = None,
+        type: str | None = None,
+        key: str | None = None,
+    ) -> Record:
+        """Reports something before the model reads it. An `opaque` record is kept from the model instead."""
+        said = as_content(content)
+        if said is None and content is not None:
+            raise ArgusError("This content has no JSON form.", "invalid_json")
+        about = {"source": source, "version": version, "derived_from": _ids(derived_from)}
+        handling = {"opaque": opaque, "usable_by": usable_by, "type": type}
+        return Record.model_validate(
+            await self._api.record(self.id, kind, said, key=key, **about, **handling)
+        )
+
+    async def read(self, record: Record | str) -> Record:
+        """Any of this agent's records, with its content. To show it to the model, `record` it here too."""
+        return Record.model_validate(await self._api.read(_id(record)))
+
+    async def excerpt(self, record: Record | str, start: int = 0, length: int = 500) -> Record:
+        """Part of an opaque record for the model to read, which brings its label into the context."""
+        return Record.model_validate(await self._api.excerpt(_id(record), start, length))
+
+    async def retracted(self, kind: str | None = None) -> list[Record]:
+        """This agent's retracted records, from every task. Drop any copy of them."""
+        found = await self._api.every("records", retracted=True, kind=kind)
+        return [Record.model_validate(record) for record in found]
+
+    async def close(self) -> None:
+        """Ends the task and its children, and cancels their holds."""
+        await self._api.close_task(self.id)
+
+
+def _blocking(
+    method: Callable[Concatenate[AsyncTask, P], Coroutine[Any, Any, T]],
+) -> Callable[Concatenate["Task", P], T]:
+    @wraps(method)
+    def run(self: "Task", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return finish(method(AsyncTask(self._session, self._api), *args, **kwargs))
+
+    return run
+
+
+class Task(_Opened):
+    call = _blocking(AsyncTask.call)
+    record = _blocking(AsyncTask.record)
+    read = _blocking(AsyncTask.read)
+    excerpt = _blocking(AsyncTask.excerpt)
+    retracted = _blocking(AsyncTask.retracted)
+    close = _blocking(AsyncTask.close)
