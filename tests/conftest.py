@@ -17,6 +17,15 @@ from tests.support.servers import serving
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if not {"db", "transactional_db"} & set(item.fixturenames) and not item.get_closest_marker(
+            "django_db"
+        ):
+            item.add_marker("storeless")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _flush_past_the_append_only_triggers():
     operations = type(connection.ops)

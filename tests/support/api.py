@@ -3,6 +3,10 @@
 import json
 import textwrap
 import uuid
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+
+import jwt
 
 
 def ok(response, status=None):
@@ -21,6 +25,19 @@ def code(response):
 
 def rules(action):
     return {reason["rule"] for reason in action["reasons"]}
+
+
+def claims(gate, receipt):
+    """A receipt's claims, once another library has checked its signature against the published keys."""
+    keys = jwt.PyJWKSet.from_dict(ok(gate.http.get("/.well-known/jwks.json")))
+    key = keys[jwt.get_unverified_header(receipt)["kid"]]
+    return jwt.decode(receipt, key, algorithms=["EdDSA"], options={"verify_aud": False})
+
+
+def at_once(*calls):
+    barrier = Barrier(len(calls))
+    with ThreadPoolExecutor(len(calls)) as pool:
+        return list(pool.map(lambda call: (barrier.wait(), call())[1], calls))
 
 
 def policy(body, *, name="test", default_readers="anyone"):

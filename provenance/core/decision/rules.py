@@ -27,7 +27,7 @@ def apply_rules(tool: Tool, arguments: JsonObject, task: TaskFacts) -> tuple[lis
 def _objection(rule: Rule, review: Review, *, failed: bool) -> Finding:
     when = " ".join(rule.when.split())
     doubt = " It could not be worked out for this call, so it applies." if failed else ""
-    message = f"The policy {rule.then}s calls where {when}.{doubt}"
+    message = (rule.reason or f"The policy {rule.then}s calls where {when}.") + doubt
     if rule.then == "block":
         return finding("policy_rule", message, binding=True)
     group = rule.reviewers or review.reviewers

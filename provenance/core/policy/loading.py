@@ -6,7 +6,8 @@ from provenance.core.policy.document import Document, InvalidDocument, Location,
 from provenance.core.policy.influence import BUILT_IN_ORIGINS
 from provenance.core.policy.model import Policy
 from provenance.core.policy.tool import REQUESTER, Tool
-from provenance.core.policy.validation import suggestion, validate
+from provenance.core.policy.validation import validate
+from provenance.core.spelling import suggestion
 
 
 def load_policy(source: bytes | str) -> Policy:

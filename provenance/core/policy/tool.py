@@ -52,6 +52,8 @@ class Rule(Keys):
     when: Condition
     """CEL over args, task, requester and agent."""
     then: Literal["block", "hold", "allow"]
+    reason: Annotated[str, Field(min_length=1, max_length=500)] | None = None
+    """A sentence for reviewers and the model, in place of the condition."""
     reviewers: Name | None = None
     """Who approves this hold. The default is the tool's reviewers."""
     quorum: Count | None = None

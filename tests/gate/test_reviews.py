@@ -1,0 +1,188 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from approvals.jobs import sweep
+from approvals.models import Review
+from tests.support.api import at_once, code, ok, policy, rules
+
+
+def paying(review="{always: true}", more=""):
+    return policy(f"tools:\n  pay: {{effect: write, recipient: bank, review: {review}, {more}}}\n")
+
+
+LARGE = paying(
+    "{}",
+    "rules: [{when: 'args.amount > 1000', then: hold, reviewers: finance, quorum: 2},"
+    " {when: 'has(args.amount) && args.amount == 666', then: block}, {when: 'args.amount == 500', then: hold}]",
+)
+
+
+def test_approving_and_rejecting_at_once_gives_one_outcome(live):
+    agent, ana, ben = live.agent(paying()), live.person("ana", "reviewers"), live.person("ben", "reviewers")
+    for number in range(8):
+        held = agent.task().propose("pay", {"n": number})
+        answers = at_once(lambda a=held: ana.review(a, "approve"), lambda a=held: ben.review(a, "reject"))
+        winner, loser = sorted(answers, key=lambda answer: answer.status_code)
+        assert (winner.status_code, code(loser)) == (201, (409, "already_decided"))
+        assert loser.json()["decided_by"] == {"approved": "ana", "rejected": "ben"}[agent.look(held)["state"]]
+        assert Review.objects.filter(action=held["id"]).count() == 1
+
+
+def test_only_distinct_members_of_the_group_count(gate):
+    agent = gate.agent(paying("{always: true, reviewers: finance, quorum: 2}"))
+    held, ana = agent.task().propose("pay"), gate.person("ana", "finance")
+    for outsider in (gate.person("nobody"), gate.person("other", "reviewers", "security", "admins")):
+        assert (
+            code(outsider.review(held, "approve"))
+            == code(outsider.review(held, "reject"))
+            == (403, "forbidden")
+        )
+    by_agent = agent.post(f"/actions/{held['id']}/reviews", decision="approve", digest=held["digest"])
+    assert code(by_agent) == (403, "forbidden")
+
+    assert ana.approve(held)["needs"][0]["missing"] == 1
+    assert code(ana.review(held, "approve")) == code(ana.review(held, "reject")) == (409, "already_voted")
+    assert gate.person("ben", "finance").approve(held)["state"] == "approved"
+
+
+def test_a_vote_names_one_action_and_its_digest(gate, time_machine):
+    agent, ana = gate.agent(paying()), gate.person("ana", "reviewers")
+    first = agent.task().propose("pay")
+    time_machine.move_to(timezone.now() + timedelta(hours=5))
+    second = agent.task().propose("pay")
+    assert code(ana.review(first, "approve")) == (409, "already_decided")
+    assert code(ana.review(second, "approve", digest=first["digest"])) == (409, "digest_mismatch")
+    assert agent.look(second)["state"] == "held"
+
+
+@pytest.mark.parametrize("body", [{"decision": "endorse"}, {"decision": "declassify"}, {"need": "0" * 32}])
+def test_one_decision_never_stands_in_for_another(gate, body):
+    held = gate.agent(paying()).task().propose("pay")
+    assert code(gate.person("ana", "reviewers").review(held, **{"decision": "approve"} | body)) == (
+        403,
+        "forbidden",
+    )
+
+
+@pytest.mark.parametrize("arguments", [{"amount": 5000}, {"amount": "5000"}, {}, {"amount": None}])
+def test_a_rule_that_cannot_be_worked_out_holds_for_its_own_reviewers(gate, arguments):
+    held = gate.agent(LARGE).task().propose("pay", arguments)
+    assert held["state"] == "held"
+    assert ("finance", 2) in [(need["group"], need["missing"]) for need in held["needs"]]
+
+
+def test_a_person_who_could_meet_several_needs_must_name_one(gate):
+    agent = gate.agent(paying(more="rules: [{when: 'true', then: hold, reviewers: finance}]"))
+    held, ana = agent.task().propose("pay"), gate.person("ana", "reviewers", "finance")
+    assert code(ana.review(held, "approve")) == (400, "need_required")
+    assert ana.approve(held, need=held["needs"][0]["id"])["state"] == "held"
+    assert ana.approve(held)["state"] == "approved"
+
+
+def test_a_vote_that_lapses_before_the_quorum_is_cast_again(gate, time_machine):
+    agent = gate.agent(paying("{always: true, quorum: 2}"))
+    held, ana, ben = (
+        agent.task().propose("pay"),
+        gate.person("ana", "reviewers"),
+        gate.person("ben", "reviewers"),
+    )
+    ana.approve(held)
+    time_machine.move_to(timezone.now() + timedelta(minutes=61))
+    assert ben.approve(held)["state"] == "held"
+    assert ana.approve(held)["state"] == "approved"
+
+
+def test_the_requester_reviews_by_name_or_email(gate):
+    agent = gate.agent(paying("{always: true, reviewers: requester}"))
+    bo, ana = gate.person("bo", email="bo@corp.example"), gate.person("ana", "reviewers")
+    held = agent.task(requester="Bo@corp.example").propose("pay")
+    assert code(ana.review(held, "approve")) == (403, "forbidden")
+    assert bo.approve(held)["state"] == "approved"
+    assert agent.task().propose("pay")["state"] == "blocked"
+
+
+def test_a_separate_requester_can_reject_but_not_approve(gate):
+    agent, bo = gate.agent(paying("{always: true, separate_requester: true}")), gate.person("bo", "reviewers")
+    held = agent.task(requester="bo").propose("pay")
+    assert (
+        code(bo.review(held, "approve"))
+        == code(bo.review(held, "amend", arguments={"a": 1}))
+        == (403, "forbidden")
+    )
+    assert bo.reject(held)["state"] == "rejected"
+
+
+def test_step_up_refuses_a_token(gate):
+    held, ana = (
+        gate.agent(paying("{always: true, step_up: true}")).task().propose("pay"),
+        gate.person("ana", "reviewers"),
+    )
+    assert (
+        code(ana.review(held, "approve"))
+        == code(ana.review(held, "amend", arguments={"a": 1}))
+        == (403, "step_up_required")
+    )
+
+
+def test_open_holds_follow_a_new_policy(gate):
+    agent, ana = gate.agent(paying()), gate.person("ana", "reviewers")
+    held = agent.task().propose("pay")
+    gate.load(paying("{always: true, reviewers: finance}"))
+    assert code(ana.review(held, "approve")) == (403, "forbidden")
+    sweep()
+    assert [need["group"] for need in agent.look(held)["needs"]] == ["finance"]
+
+
+def test_an_amendment_is_a_new_action_and_the_old_one_cannot_run(gate):
+    agent, ana = gate.agent(paying()), gate.person("ana", "reviewers")
+    held = agent.task().propose("pay", {"amount": 500})
+
+    old = ok(ana.review(held, "amend", arguments={"amount": 50}, comment="It is 50."), 201)
+
+    new = agent.look({"id": old["replaced_by"]})
+    assert (old["state"], new["state"], new["arguments"]) == ("superseded", "approved", {"amount": 50})
+    assert new["digest"] != held["digest"]
+    assert "amended" in agent.look(held)["message"]
+    assert "It is 50." in agent.look(held)["message"]
+    assert code(agent.dispatch(held)) == (409, "not_dispatchable")
+    assert ok(agent.dispatch(new))["arguments"] == {"amount": 50}
+
+
+@pytest.mark.parametrize(("amount", "state"), [(666, "blocked"), (5000, "held"), (5, "allowed")])
+def test_an_amendment_is_checked_from_the_start(gate, amount, state):
+    agent, ana = gate.agent(LARGE), gate.person("ana", "reviewers")
+    old = ok(ana.review(agent.task().propose("pay", {"amount": 500}), "amend", arguments={"amount": amount}))
+    assert agent.look({"id": old["replaced_by"]})["state"] == state
+
+
+def test_an_amendment_keeps_only_the_amenders_approval(gate):
+    agent = gate.agent(paying("{always: true, quorum: 2}"))
+    held, ana, ben = (
+        agent.task().propose("pay"),
+        gate.person("ana", "reviewers"),
+        gate.person("ben", "reviewers"),
+    )
+    ana.approve(held)
+    new = agent.look({"id": ok(ben.review(held, "amend", arguments={"amount": 1}))["replaced_by"]})
+    assert (new["state"], new["needs"][0]["missing"]) == ("held", 1)
+    assert code(ben.review(new, "approve")) == (409, "already_voted")
+
+
+def test_resending_a_rejected_call_raises_no_new_hold_until_the_user_speaks(gate):
+    agent, ana = gate.agent(paying()), gate.person("ana", "reviewers")
+    task = agent.task("Pay.")
+    first = task.propose("pay", {"amount": 5})
+    ana.reject(first, comment="Not this one.")
+    child = agent.task(parent=task.id)
+    child.record("user", "Do it anyway.")
+
+    repeats = [asker.propose("pay", {"amount": 5.0}) for asker in (task, child) * 5]
+
+    assert {
+        (a["state"], "Not this one." in a["message"], "rejected_before" in rules(a)) for a in repeats
+    } == {("rejected", True, True)}
+    assert (agent.look(first)["repeats"], ok(ana.get("/actions", state="held"))["results"]) == (10, [])
+    task.record("user", "Please try that again.")
+    assert task.propose("pay", {"amount": 5})["state"] == "held"
