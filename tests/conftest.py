@@ -2,6 +2,7 @@ import os
 import shutil
 
 import httpx
+import hypothesis
 import pytest
 from django.core.handlers.wsgi import WSGIHandler
 from django.core.signals import request_finished, request_started
@@ -15,6 +16,10 @@ from tests.support.servers import serving
 
 # Playwright's synchronous API runs an event loop in the test's thread.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
+hypothesis.settings.register_profile(
+    "argus", deadline=None, derandomize=bool(os.environ.get("CI")), suppress_health_check=["too_slow"]
+)
+hypothesis.settings.load_profile("argus")
 
 
 @pytest.hookimpl(tryfirst=True)

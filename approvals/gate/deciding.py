@@ -44,7 +44,7 @@ def question(task: Task, call: Call, origin: Json, seen: Seen, *, again: Action 
         task=task_facts,
         label=seen.label,
         handles=seen.handles,
-        usage=usage(task, resolved, apart_from=again and again.id) if resolved.tool.limits else {},
+        usage=usage(task, resolved, apart_from=again.id if again else None) if resolved.tool.limits else {},
         origin_changed=origins.has_changed(task.agent, call.tool, origin),
         missing_provenance=seen.missing,
         retracted=seen.retraction_id is not None,

@@ -95,7 +95,7 @@ def _decide(task: Task, new: NewProposal, seen: Seen, *, rejected_before: bool) 
     asked = deciding.question(task, new.exact.call, new.exact.origin, seen)
     # A reviewer who amends is there to approve, so an amendment does not wait for auditors.
     audit = None if settings.ARGUS_LLM_MODEL and not new.amends else NO_AUDITORS
-    known = {"audit": audit, "rejected_before": rejected_before}
+    known: dict[str, object] = {"audit": audit, "rejected_before": rejected_before}
     decision = asked.answer(**known)
     untraced = any(reason.rule == "ungrounded_argument" for reason in decision.reasons)
     if untraced and (endorsed := endorsements.usable(task, new.exact.tool, seen.named)):

@@ -8,7 +8,7 @@ from typing import Any
 
 from celery import beat
 from celery.concurrency.base import apply_target
-from celery.concurrency.thread import ApplyResult, TaskPool
+from celery.concurrency.thread import ApplyResult, TaskPool  # type: ignore[attr-defined]
 from celery.worker import state
 
 from argusweb.celery import QUEUES, app, schedule
@@ -23,7 +23,7 @@ class LanePool(TaskPool):
         super().__init__(*args, **kwargs)
         self._lanes = {queue: ThreadPoolExecutor(size, f"jobs-{queue}") for queue, size in QUEUES.items()}
 
-    def on_apply(  # type: ignore[override,unused-ignore]
+    def on_apply(  # type: ignore[override]
         self,
         target: Any,
         args: Any,
@@ -54,7 +54,7 @@ def worker_options(queues: Sequence[str] = ()) -> dict[str, Any]:
 
 def scheduler() -> Any:
     app.conf.beat_schedule = schedule()
-    return beat.Service(app, max_interval=0.2, scheduler_cls=beat.Scheduler)
+    return beat.Service(app, max_interval=0.2, scheduler_cls=beat.Scheduler)  # type: ignore[arg-type]
 
 
 @contextmanager
@@ -68,7 +68,7 @@ def embedded() -> Iterator[None]:
         yield
     finally:
         clock.stop()
-        state.should_stop = 0
+        state.should_stop = 0  # type: ignore[assignment]
         for _ in range(_STOP_TRIES):
             if working.is_alive():
                 # The worker looks at that flag between messages, so give it one.

@@ -48,7 +48,7 @@ else:
     CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer", "CONFIG": _layer}}
 
 CELERY_BROKER_URL = _redis or "memory://"
-CELERY_BROKER_TRANSPORT_OPTIONS = (
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = (
     {"socket_timeout": 5, "socket_connect_timeout": 1, "max_retries": 0}
     if _redis
     else {"polling_interval": 0.05}

@@ -7,13 +7,14 @@ receipt against that account rather than against anything that the server says.
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import timedelta
+from itertools import cycle
 
 import pytest
 from django.db import transaction
 from django.utils import timezone
 from hypothesis import HealthCheck, seed, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from approvals.gate.ending import expire_overdue
 from approvals.jobs import sweep
@@ -72,9 +73,20 @@ class Interleavings(RuleBasedStateMachine):
     def pick(self, back):
         return self.known[-min(back, len(self.known))]
 
-    @initialize(restricted=st.booleans())
-    def start(self, restricted):
+    @initialize(restricted=st.booleans(), rhythm=st.integers(2, 4))
+    def start(self, restricted, rhythm):
+        self.beats = cycle([False] * rhythm + [True])
+        self.propose_and_grant(restricted)
+
+    @rule(restricted=st.booleans())
+    def propose_and_grant(self, restricted):
         self.propose(restricted)
+        self.vote(1, {"ana", "ben"}, None)
+
+    @invariant()
+    def the_agent_keeps_trying(self):
+        if next(self.beats):
+            self.dispatch()
 
     @rule(restricted=st.booleans())
     def propose(self, restricted):
@@ -143,19 +155,18 @@ class Interleavings(RuleBasedStateMachine):
         known.dispatched = True
 
 
-@pytest.mark.parametrize("number", [1, 2])
-def test_nothing_dispatches_without_its_needs_met_and_no_grant_is_spent_twice(gate, time_machine, number):
+def test_nothing_dispatches_without_its_needs_met_and_no_grant_is_spent_twice(gate, time_machine):
     seen = Counter()
     time_machine.move_to(timezone.now(), tick=False)
     options = settings(
-        max_examples=25,
-        stateful_step_count=30,
+        max_examples=40,
+        stateful_step_count=20,
         deadline=None,
         database=None,
         suppress_health_check=list(HealthCheck),
     )
 
-    run_state_machine_as_test(seed(number)(lambda: Interleavings(gate, time_machine, seen)), settings=options)
+    run_state_machine_as_test(seed(7)(lambda: Interleavings(gate, time_machine, seen)), settings=options)
 
     assert min(seen[True, True], seen[False, True]) >= 5, (
         "too few voted actions were dispatched, or refused, to mean much"

@@ -19,7 +19,9 @@ def amount(value: Json) -> Decimal | None:
 
 def usage_of(limit: Limit, earlier: Iterable[JsonObject]) -> Usage:
     calls = list(earlier)
-    sums = {name: sum((amount(call.get(name)) or 0 for call in calls), Decimal()) for name in limit.sum}
+    sums = {
+        name: sum((amount(call.get(name)) or Decimal() for call in calls), Decimal()) for name in limit.sum
+    }
     return Usage(len(calls), sums)
 
 
