@@ -60,12 +60,12 @@ def test_test_reports_each_failure_with_its_reasons(policy, tmp_path):
         run(authoring.test, policy, examples)
 
 
-def test_the_commands_need_neither_django_nor_the_data_folder(policy, tmp_path):
+def test_the_commands_start_neither_django_nor_the_data_folder(policy, tmp_path):
     script = """
-import sys
-sys.modules["django"] = None
 from argusweb.cli import main
-main()
+main(standalone_mode=False)
+from django.apps import apps
+assert not apps.ready
 """
     environment = os.environ | {"ARGUS_DATA_DIR": str(tmp_path / "data")}
     done = subprocess.run(
