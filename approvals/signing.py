@@ -10,7 +10,7 @@ from functools import lru_cache
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from approvals.models import SigningKey
-from provenance import db, events
+from provenance import db, events, vault
 from provenance.core.jsonio import JsonObject
 from provenance.models import EventKind
 
@@ -37,7 +37,8 @@ def _base64(data: bytes) -> str:
 
 @lru_cache(maxsize=64)
 def _signer(seed: bytes) -> Signer:
-    private = Ed25519PrivateKey.from_private_bytes(seed)
+    # Derived, so that someone who can write the database cannot plant sealed bytes that they know.
+    private = Ed25519PrivateKey.from_private_bytes(vault.derived_key(b"signing/" + seed))
     jwk = {"crv": "Ed25519", "kty": "OKP", "x": _base64(private.public_key().public_bytes_raw())}
     thumbprint = _base64(hashlib.sha256(_compact(jwk)).digest())
     return Signer(private, jwk | {"kid": thumbprint, "alg": "EdDSA", "use": "sig"})

@@ -29,6 +29,8 @@ class NewTask:
     parent: str | None = None
     key: str | None = None
     expires_in: int | None = None
+    proof: JsonObject | None = None
+    """The verified token behind `requester`: its `terms`, the `token` and when it `expires`."""
 
 
 def requester_key(requester: str) -> str:
@@ -36,7 +38,7 @@ def requester_key(requester: str) -> str:
 
 
 def facts_of(task: Task) -> TaskFacts:
-    details = task.details
+    details, wanted = task.details, policies.current(task.agent).requester_proof
     return TaskFacts(
         agent=task.agent.name,
         requester=task.requester,
@@ -45,6 +47,7 @@ def facts_of(task: Task) -> TaskFacts:
         asks=tuple(details["asks"]),
         frozen=task.is_frozen,
         closed=task.is_closed,
+        unproven=wanted is not None and wanted.terms != (details.get("proof") or {}).get("terms"),
     )
 
 
@@ -69,7 +72,7 @@ def open_task(*, agent: Agent, new: NewTask) -> tuple[Task, list[Record], bool]:
     texts = zip(kinds, (new.system, new.request), strict=True)
     drafts = [records.draft(kind, text) for kind, text in texts if text is not None]
     key = "" if new.key is None else vault.keyed("task", new.key)
-    body_key = vault.keyed("task body", canonical(dict(vars(new)))) if key else ""
+    body_key = vault.keyed("task body", canonical(vars(new) | {"proof": bool(new.proof)})) if key else ""
     with db.write():
         if key and (earlier := _earlier(agent, key, body_key)):
             return earlier, list(earlier.records.order_by("position")[: len(drafts)]), False
@@ -98,6 +101,7 @@ def _root(agent: Agent, new: NewTask) -> Task:
         "attributes": new.attributes or {},
         "grants": [new.grant],
         "asks": new.asks,
+        "proof": new.proof,
     }
     task = Task(
         id=new_id(),

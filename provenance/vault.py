@@ -20,7 +20,7 @@ class WrongKey(ArgusError):
     pass
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=64)
 def _subkey(master: bytes, purpose: bytes) -> bytes:
     return hmac.digest(master, b"argus/" + purpose, "sha256")
 
@@ -29,6 +29,10 @@ def _subkey(master: bytes, purpose: bytes) -> bytes:
 def _cipher(master: bytes) -> AESGCMSIV:
     # One key seals every row for years, so the mode must survive a repeated random nonce.
     return AESGCMSIV(_subkey(master, b"seal"))
+
+
+def derived_key(purpose: bytes) -> bytes:
+    return _subkey(settings.ARGUS_MASTER_KEY, purpose)
 
 
 def seal(data: bytes) -> bytes:

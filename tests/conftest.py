@@ -45,6 +45,11 @@ def _flush_past_the_append_only_triggers():
         yield
 
 
+@pytest.fixture(autouse=True)
+def _own_checkpoint_folder(settings, tmp_path):
+    settings.ARGUS_CHECKPOINT_DIR = tmp_path / "checkpoints"
+
+
 @pytest.fixture
 def gate(db):
     """The API in this thread and inside the test's transaction: quick, but with no long polls and no jobs."""

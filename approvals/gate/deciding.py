@@ -101,6 +101,7 @@ def reconsider(action: Action) -> Decision:
     decision = decide_again(action)
     stopped = decision.state == "blocked"
     moved = list(decision.resolved.recipients) != action.proposal.body["recipients"]
+    moved |= decision.resolved.tool.destination != action.tool.destination
     if decision.state == "allowed" and action.state == "held" and not moved:
         # Its needs stay as they were, but it counts as checked under today's policy.
         states.update(action, checked_under_id=policies.current_id(action.agent))
@@ -109,9 +110,7 @@ def reconsider(action: Action) -> Decision:
     if any(getattr(action, name) != value for name, value in changes.items()):
         states.update(action, **changes)
     if stopped or moved:
-        cause = (
-            "It no longer passes the policy." if stopped else "The policy now sends it to other recipients."
-        )
+        cause = "It no longer passes the policy." if stopped else "The policy now sends it elsewhere."
         states.move(action, "voided", events.ARGUS, cause=cause)
     else:
         needs.replace_needs(action, decision)

@@ -44,7 +44,7 @@ def report(
                 "outcome_conflict", "This attempt already has another outcome.", state=action.state
             )
         attempt.status = outcome.status
-        attempt.result = content and _admit(action, attempt, content, outcome)
+        attempt.result = _admit(action, attempt, content, outcome) if content else None
         attempt.save(update_fields=["status", "result"])
         states.update(action, outcome=_overall(action))
         said = {"attempt": attempt.id, "status": outcome.status, "result": attempt.result_id}

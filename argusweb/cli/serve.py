@@ -19,11 +19,16 @@ def serve(host: str, port: int) -> None:
     prepare()
     from django.conf import settings
 
+    from approvals.signin.links import first_admin_path
     from argusweb.server import running
 
     listener = running.listen(host, port)
     url = running.local_url(listener)
     lines = [f"Argus is serving on {url}, with its data in {settings.ARGUS_DATA_DIR}."]
+    if path := first_admin_path():
+        lines.append(
+            f"Create the first admin with this one-time link: {settings.ARGUS_PUBLIC_URL or url}{path}"
+        )
     with suppress(KeyboardInterrupt):
         running.Server(lambda: click.echo("\n".join(lines))).run([listener])
 

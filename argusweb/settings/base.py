@@ -21,6 +21,7 @@ INSTALLED_APPS = [
     "provenance",
     "provenance.auditors",
     "approvals",
+    "approvals.auditing",
     "approvals.broker",
     "approvals.console",
     "approvals.evaluation",

@@ -27,6 +27,8 @@ class TaskFacts:
     """The tools, or patterns, that the requester asked for."""
     frozen: bool = False
     closed: bool = False
+    unproven: bool = False
+    """The policy wants a proof of the requester that this task has not given."""
 
 
 @dataclass(frozen=True)

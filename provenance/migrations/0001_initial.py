@@ -569,6 +569,12 @@ class Migration(migrations.Migration):
             model_name="task",
             index=models.Index(fields=["agent", "created_at"], name="provenance__agent_i_626602_idx"),
         ),
+        migrations.AddIndex(
+            model_name="task",
+            index=models.Index(
+                condition=models.Q(("frozen_at__isnull", False)), fields=["frozen_at"], name="frozen_tasks"
+            ),
+        ),
         migrations.AddConstraint(
             model_name="task",
             constraint=models.UniqueConstraint(

@@ -36,7 +36,12 @@ class Task(Identified):
     frozen_at = models.DateTimeField(null=True)
 
     class Meta:
-        indexes = [models.Index(fields=["agent", "created_at"])]
+        indexes = [
+            models.Index(fields=["agent", "created_at"]),
+            models.Index(
+                fields=["frozen_at"], condition=models.Q(frozen_at__isnull=False), name="frozen_tasks"
+            ),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["agent", "key"], condition=~models.Q(key=""), name="one_task_per_key"

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from provenance.core.decision import authority, flow
+from provenance.core.decision import authority, flow, outbound
 from provenance.core.decision.inference import Inference, audited, infer
 from provenance.core.decision.limits import over_limits
 from provenance.core.decision.outcome import Decision, Finding, NeedSpec, approval, finding
@@ -31,6 +31,7 @@ def decide(
 
     label = under_policy(policy, facts.label)
     findings += authority.scope(policy, call, facts, resolved)
+    findings += outbound.faults(facts.task, resolved)
     findings += over_limits(tool, arguments, facts)
     findings += flow.release(label, resolved.recipients, tool)
     findings += flow.evidence(label, tool, arguments, context)
