@@ -1,0 +1,152 @@
+"""What led to an action: its nearest ancestors, and a count of the rest. It is walked a level at a time."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from django.db.models import Case, Count, Q, QuerySet, When
+
+from approvals.gate import states
+from approvals.models import Action
+from approvals.pages import records, wording
+from approvals.pages.calls import ShownCall
+from approvals.pages.records import ShownRecord
+from approvals.people import visibility
+from approvals.people.viewer import Viewer
+from provenance.models import Edge, Record, Task
+
+_LEVELS = 4
+_MOST_NODES = 18
+_MOST_PARENTS = 5
+_MOST_SEEDS = 4
+
+
+@dataclass(frozen=True)
+class Node:
+    id: str
+    title: str
+    detail: str
+    url: str
+    style: str
+    """action, trusted, untrusted, retracted, masked or folded."""
+
+
+@dataclass(frozen=True)
+class Link:
+    source: str
+    target: str
+    inferred: bool
+    words: str
+    fails: bool = False
+
+
+@dataclass
+class Graph:
+    nodes: dict[str, Node] = field(default_factory=dict)
+    links: list[Link] = field(default_factory=list)
+    cut: bool = False
+    """Some ancestors are not drawn."""
+
+
+def of_action(viewer: Viewer, action: Action) -> Graph:
+    graph = _walk(viewer, [action.id])
+    _fold(graph, records.context_of(action.proposal), action.task_id, into=action.id)
+    return graph
+
+
+def of_task(viewer: Viewer, task: Task) -> Graph:
+    """Drawn to the calls that were stopped or else the latest, and with no calls, to the latest records."""
+    calls = visibility.actions_for(viewer).filter(root_id=task.root_id, repeat_of=None)
+    calls = calls.alias(calm=Case(When(rules="", then=1), default=0)).order_by("calm", "-created_at")
+    read = Record.objects.filter(task__root_id=task.root_id)
+    seeds = list(calls.values_list("pk", flat=True)[:_MOST_SEEDS])
+    graph = _walk(
+        viewer, seeds or list(read.order_by("-position").values_list("pk", flat=True)[:_MOST_SEEDS])
+    )
+    _fold(graph, read, task.id)
+    return graph
+
+
+def _walk(viewer: Viewer, level: list[str]) -> Graph:
+    graph, links = Graph(), []
+    for _ in range(_LEVELS):
+        found = _visit(viewer, graph, level[: _MOST_NODES - len(graph.nodes)])
+        links += found
+        level = _nearest(link for link in found if link.source not in graph.nodes)
+    graph.links = _merged(link for link in links if link.source in graph.nodes)
+    graph.cut = any(link.source not in graph.nodes for link in links)
+    return graph
+
+
+def _visit(viewer: Viewer, graph: Graph, ids: list[str]) -> list[Link]:
+    """Adds those of these nodes that the person can open, and returns the links into them."""
+    nodes, links = {}, []
+    for action in states.whole(visibility.actions_for(viewer).filter(pk__in=ids)):
+        call = ShownCall.to(viewer, action)
+        nodes[action.id] = Node(
+            action.id, call.tool, f"Call, {action.state}", f"/actions/{action.id}", "action"
+        )
+        links += _inferred(viewer, call)
+    known = Record.objects.filter(id__in=ids, task__in=visibility.tasks_for(viewer))
+    for record in records.outlined(known):
+        nodes[record.id] = _record_node(ShownRecord.to(viewer, record))
+        links += [Link(record.produced_by_id, record.id, False, "produced")] if record.produced_by_id else []
+    graph.nodes |= {one: nodes[one] for one in ids if one in nodes}
+    declared = Edge.objects.filter(Q(to_record__in=list(nodes)) | Q(to_proposal__in=list(nodes)))
+    for source, child, call_id in declared.order_by("-record__position").values_list(
+        "record", "to_record", "to_proposal"
+    ):
+        links.append(Link(source, child or call_id, False, "went into" if child else "was named by"))
+    return links
+
+
+def _inferred(viewer: Viewer, call: ShownCall) -> list[Link]:
+    """That a span matches an argument tells of both, so such a link needs a reader of the whole context."""
+    action = call.action
+    if not visibility.label_today(action.proposal.label_id, action.agent).shows_to(viewer.groups):
+        return []
+    return [
+        Link(trace.record, action.id, True, (trace.argument or "/the effect")[1:], not trace.passes)
+        for trace in action.traces
+        if trace.record
+    ]
+
+
+def _nearest(links: Iterable[Link]) -> list[str]:
+    parents: dict[str, dict[str, None]] = {}
+    for link in links:
+        parents.setdefault(link.target, {})[link.source] = None
+    return list(dict.fromkeys(one for sources in parents.values() for one in list(sources)[:_MOST_PARENTS]))
+
+
+def _merged(links: Iterable[Link]) -> list[Link]:
+    alike: dict[tuple[str, str, bool], list[Link]] = {}
+    for link in links:
+        alike.setdefault((link.source, link.target, link.inferred), []).append(link)
+    return [
+        Link(*key, ", ".join(dict.fromkeys(link.words for link in same)), any(link.fails for link in same))
+        for key, same in alike.items()
+    ]
+
+
+def _record_node(shown: ShownRecord) -> Node:
+    record = shown.record
+    style = "retracted" if record.retraction_id else "trusted" if shown.label.trusted else "untrusted"
+    detail = style.capitalize() if shown.name == shown.kind else f"{shown.kind}, {style}"
+    return Node(record.id, shown.name, detail, f"/records/{record.id}", "masked" if shown.masked else style)
+
+
+def _fold(graph: Graph, among: QuerySet[Record], task_id: str, into: str | None = None) -> None:
+    rest = among.exclude(id__in=list(graph.nodes)).values_list("kind").annotate(count=Count("pk"))
+    counts = sorted(rest, key=lambda row: (-row[1], row[0]))
+    if total := sum(count for _, count in counts):
+        title = f"{total:,} other record{'s' * (total > 1)}"
+        detail = ", ".join(
+            f"{count:,} {wording.kind(kind).lower()}{'s' * (count > 1)}" for kind, count in counts
+        )
+        detail = detail.replace("rys", "ries")
+        graph.nodes["rest"] = Node("rest", title, detail, f"/tasks/{task_id}?show=records#timeline", "folded")
+        graph.links += (
+            [Link("rest", into, False, "were in the context of" if total > 1 else "was in the context of")]
+            if into
+            else []
+        )

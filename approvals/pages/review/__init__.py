@@ -1,0 +1,1 @@
+"""The parts of the review page, each as one person may see it."""

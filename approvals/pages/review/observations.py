@@ -1,0 +1,116 @@
+"""What the model read before a call, with the spans that steered it."""
+
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+
+from approvals.models import Action
+from approvals.pages import records
+from approvals.pages.records import ShownRecord
+from approvals.pages.text.excerpts import Highlight
+from approvals.people.viewer import Viewer
+from approvals.review.evidence import traces_for
+from provenance.core.influence import Trace
+from provenance.models import Record
+
+_MOST_OBSERVATIONS = 5
+_FEWEST_OBSERVATIONS = 2
+_ORIGINS = {
+    "request": "the request",
+    "user_text": "an outsider's message",
+    "grant": "the task's grant",
+    "known": "a value that the policy knows",
+    "any": "any origin, as the policy allows",
+    "untrusted": "",
+}
+_GROUNDINGS = {
+    "copy": "Copied from",
+    "normalize": "Respelt from",
+    "derive": "Worked out from",
+    "resolve": "Looked up in",
+}
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A trace, with the record that it points into."""
+
+    key: str
+    trace: Trace
+    record: ShownRecord | None
+
+    @property
+    def verb(self) -> str:
+        return _GROUNDINGS.get(self.trace.grounding, "Most like a passage in")
+
+    @property
+    def standing(self) -> str:
+        return _ORIGINS.get(self.trace.origin, f"the field {self.trace.origin}")
+
+    @property
+    def url(self) -> str:
+        return f"/records/{self.trace.record}?start={self.trace.start}&end={self.trace.end}"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    origins: list[Origin]
+    conversation: list[ShownRecord]
+    observations: list[ShownRecord]
+    others: int
+    """How many more records were in the context."""
+    withheld: frozenset[str | None]
+    """The arguments that were traced to a record which this person may not read."""
+
+    @classmethod
+    def of(cls, viewer: Viewer, action: Action) -> "Evidence":
+        traces, context = traces_for(viewer, action), records.context_of(action.proposal)
+        said = _conversation(context)
+        read = _observed(context, traces, apart_from=said)
+        traced = Record.objects.filter(id__in={trace.record for trace in traces if trace.record})
+        known = records.shown(viewer, records.outlined(traced))
+        known |= {shown.record.id: shown for shown in records.in_order(viewer, [*said, *read])}
+        origins = [Origin(f"t{n}", trace, known.get(trace.record or "")) for n, trace in enumerate(traces)]
+        readable = {None, *_ids(traces)}
+        withheld = frozenset(trace.argument for trace in action.traces if trace.record not in readable)
+        others = max(0, context.count() - len(said) - len(read))
+        evidence = cls(origins, [known[one] for one in said], [known[one] for one in read], others, withheld)
+        for shown in (*evidence.conversation, *evidence.observations):
+            shown.highlights = evidence.highlights_in(shown.record.id)
+        return evidence
+
+    def highlights_in(self, record_id: str) -> list[Highlight]:
+        traced = (origin for origin in self.origins if origin.trace.record == record_id)
+        return [Highlight(one.trace.start, one.trace.end, one.key, one.trace.passes) for one in traced]
+
+    def origins_of(self, at: str | None) -> list[Origin]:
+        """For a list or an object, those of all that it holds."""
+        return [origin for origin in self.origins if is_within(origin.trace.argument, at)]
+
+
+def is_within(argument: str | None, at: str | None) -> bool:
+    if argument is None or at is None:
+        return argument == at
+    return f"{argument}/".startswith(f"{at}/")
+
+
+def _ids(traces: list[Trace]) -> list[str]:
+    return list(dict.fromkeys(trace.record for trace in traces if trace.record))
+
+
+def _conversation(context: QuerySet[Record]) -> list[str]:
+    """The user's first message and their latest, with the question that the latest may answer."""
+    turns = context.order_by("position").values_list("position", "id")
+    first, latest = turns.filter(kind="user").first(), turns.filter(kind="user").last()
+    if first is None or latest is None:
+        return []
+    between = turns.filter(kind__in=("user", "assistant"), position__gt=first[0], position__lt=latest[0])
+    return list(dict.fromkeys(turn[1] for turn in (first, between.last(), latest) if turn))
+
+
+def _observed(context: QuerySet[Record], traces: list[Trace], apart_from: list[str]) -> list[str]:
+    """The most telling records, made up with the latest."""
+    telling = [one for one in _ids(traces) if one not in apart_from][:_MOST_OBSERVATIONS]
+    rest = context.exclude(id__in=[*telling, *apart_from]).exclude(nature="instruction")
+    latest = list(rest.order_by("-position").values_list("id", flat=True)[:_FEWEST_OBSERVATIONS])
+    return [*telling, *latest][: max(len(telling), _FEWEST_OBSERVATIONS)]

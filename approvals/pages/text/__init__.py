@@ -1,0 +1,1 @@
+"""Showing text that an agent or an attacker wrote."""

@@ -1,0 +1,94 @@
+"""A text with its spans marked, cut down to the parts that matter. Offsets are in code points."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from typing import NamedTuple
+
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+
+from approvals.pages.text.showing import spelt_out, visible
+from provenance.marks import MarkedSpan
+
+_SHOWN_WHOLE = 1200
+_MARGIN = 200
+_LONGEST_FOCUS = 1000
+_MOST_WINDOWS = 8
+
+
+class Highlight(NamedTuple):
+    start: int
+    end: int
+    key: str
+    """What a link names to choose it."""
+    passes: bool = False
+
+
+@dataclass(frozen=True)
+class Window:
+    folded_from: int
+    folded: int
+    """How many characters are left out before it."""
+    html: SafeString
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    windows: list[Window]
+    end: int
+    rest: int
+    """How many characters are left out after the last window."""
+
+
+def excerpt(text: str, highlights: Sequence[Highlight] = (), spans: Sequence[MarkedSpan] = ()) -> Excerpt:
+    """Windows round the highlights first, then round the suspicious spans."""
+    suspicious = islice((span for span in spans if span.mark == "suspicious"), _MOST_WINDOWS)
+    foci = [*((h.start, h.end) for h in highlights), *((span.start, span.end) for span in suspicious)]
+    ranges = [(0, len(text))] if len(text) <= _SHOWN_WHOLE else _around(foci[:_MOST_WINDOWS], len(text))
+    windows, reached = [], 0
+    for start, end in ranges:
+        windows.append(Window(reached, start - reached, marked(text, start, end, highlights, spans)))
+        reached = end
+    return Excerpt(windows, reached, len(text) - reached)
+
+
+def _around(foci: Iterable[tuple[int, int]], length: int) -> list[tuple[int, int]]:
+    ranges: list[tuple[int, int]] = []
+    for first, last in sorted(foci) or [(0, _MARGIN)]:
+        start, end = max(0, first - _MARGIN), min(length, min(last, first + _LONGEST_FOCUS) + _MARGIN)
+        if ranges and start <= ranges[-1][1] + _MARGIN:
+            start, before = ranges.pop()
+            end = max(end, before)
+        ranges.append((start, end))
+    return ranges
+
+
+def marked(
+    text: str, start: int, end: int, highlights: Sequence[Highlight], spans: Sequence[MarkedSpan]
+) -> SafeString:
+    """One range as HTML. Each piece is cut first and escaped after."""
+    lit = [h for h in highlights if h.start < end and h.end > start]
+    judged = [span for span in spans if span.start < end and span.end > start and span.mark != "unexamined"]
+    edges = {start, end, *(at for h in lit for at in (h.start, h.end))}
+    edges.update(at for span in judged for at in (span.start, span.end))
+    ahead, pieces = iter(judged), []
+    span = next(ahead, None)
+    for first, last in pairwise(sorted(at for at in edges if start <= at <= end)):
+        while span and span.end <= first:
+            span = next(ahead, None)
+        covering = [h for h in lit if h.start <= first < h.end]
+        pieces.append((_piece(text[first:last], covering, span if span and span.start <= first else None),))
+    return format_html_join("", "{}", pieces)
+
+
+def _piece(text: str, highlights: list[Highlight], span: MarkedSpan | None) -> SafeString:
+    html = visible(text)
+    if highlights:
+        tone = "passes" if all(h.passes for h in highlights) else "fails"
+        keys = " ".join(h.key for h in highlights)
+        html = format_html('<mark class="{}" data-keys="{}">{}</mark>', tone, keys, html)
+    if span:
+        title = spelt_out(f"Marked {span.mark} by {span.by}. {span.why}")
+        html = format_html('<span class="{}" title="{}">{}</span>', span.mark, title, html)
+    return html

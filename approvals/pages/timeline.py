@@ -1,0 +1,106 @@
+"""All that happened in a tree of tasks, in order, a page at a time."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Q, QuerySet
+from django.http import QueryDict
+
+from approvals.gate import states
+from approvals.models import Action
+from approvals.pages import paging, records, wording
+from approvals.pages.calls import ShownCall
+from approvals.pages.records import ShownRecord
+from approvals.people import visibility
+from approvals.people.viewer import Viewer
+from provenance.models import Record, Task
+from provenance.refusals import Invalid
+
+_PAGE_SIZE = 60
+_LONGEST_PREVIEWED = 100_000
+_SHOWS = {
+    "all": "Everything",
+    "flagged": "Held, blocked or retracted",
+    "records": "Records",
+    "calls": "Calls",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A record, a call, or with neither, the start of a task."""
+
+    id: str
+    at: datetime
+    task: Task
+    record: ShownRecord | None = None
+    call: ShownCall | None = None
+
+    @property
+    def has_preview(self) -> bool:
+        return self.record is not None and self.record.record.length <= _LONGEST_PREVIEWED
+
+    @property
+    def why(self) -> list[str]:
+        return [wording.rule(name) for name in self.call.action.rules.split(",") if name] if self.call else []
+
+
+@dataclass(frozen=True)
+class Timeline:
+    entries: list[Entry]
+    following: str
+    show: str
+    newest_first: bool
+    shows = _SHOWS
+
+
+def page_of(viewer: Viewer, task: Task, query: QueryDict) -> Timeline:
+    show, newest_first = query.get("show") or "all", query.get("order") == "newest"
+    if show not in _SHOWS:
+        raise Invalid("invalid_request", f"A timeline shows one of {', '.join(_SHOWS)}.")
+    order, cursor = "-created_at" if newest_first else "created_at", query.get("after", "")
+    read, calls, begun = _sources(viewer, task, show)
+    keys = [
+        *_keys(paging.after(read, order, cursor)),
+        *_keys(paging.after(calls, order, cursor)),
+        *_keys(paging.after(begun, order, cursor)),
+    ]
+    keys.sort(reverse=newest_first)
+    ids = [row_id for _, row_id in keys[:_PAGE_SIZE]]
+    entries = {entry.id: entry for entry in _entries(viewer, ids)}
+    following = paging.cursor_at(*keys[_PAGE_SIZE - 1]) if len(keys) > _PAGE_SIZE else ""
+    return Timeline([entries[row_id] for row_id in ids], following, show, newest_first)
+
+
+def _sources(
+    viewer: Viewer, task: Task, show: str
+) -> tuple[QuerySet[Record], QuerySet[Action], QuerySet[Task]]:
+    tree = Task.objects.filter(root_id=task.root_id)
+    read = Record.objects.filter(task__in=tree)
+    calls = visibility.actions_for(viewer).filter(root_id=task.root_id)
+    if show == "flagged":
+        flagged = ~Q(rules="") | Q(retraction__isnull=False)
+        return read.filter(retraction__isnull=False), calls.filter(flagged), tree.none()
+    return (
+        read.none() if show == "calls" else read,
+        calls.none() if show == "records" else calls,
+        tree.exclude(id=task.root_id),
+    )
+
+
+def _keys(rows: QuerySet[paging.Row]) -> list[tuple[datetime, str]]:
+    return list(rows.values_list("created_at", "pk")[: _PAGE_SIZE + 1])
+
+
+def _entries(viewer: Viewer, ids: list[str]) -> list[Entry]:
+    named = Record.objects.filter(id__in=ids)
+    read = [
+        *records.whole(named.filter(length__lte=_LONGEST_PREVIEWED)),
+        *records.outlined(named.filter(length__gt=_LONGEST_PREVIEWED)),
+    ]
+    calls = states.whole(Action.objects.filter(pk__in=ids))
+    return [
+        *(Entry(r.id, r.created_at, r.task, record=ShownRecord.to(viewer, r)) for r in read),
+        *(Entry(a.id, a.created_at, a.task, call=ShownCall.to(viewer, a)) for a in calls),
+        *(Entry(t.id, t.created_at, t) for t in Task.objects.filter(id__in=ids).select_related("agent")),
+    ]

@@ -1,0 +1,1 @@
+"""The routes of the pages: thin, over the services."""
