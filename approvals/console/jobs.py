@@ -1,1 +1,17 @@
-PERIODIC: dict[str, float] = {}
+"""The console's followers of the events. Each is safe to lose and safe to repeat."""
+
+from celery import shared_task
+
+from approvals.console import canaries, indexing
+
+PERIODIC = {"console.index": 2.0, "console.canaries": 2.0}
+
+
+@shared_task(name="console.index", queue="notifications")
+def index() -> None:
+    indexing.catch_up()
+
+
+@shared_task(name="console.canaries", queue="notifications")
+def watch_canaries() -> None:
+    canaries.watch()

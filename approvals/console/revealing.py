@@ -1,0 +1,60 @@
+"""Breaking the mask on one action, once, with its owners told."""
+
+from dataclasses import dataclass
+
+from django.db.models import Q
+
+from approvals.console import wording
+from approvals.console.models import Reveal
+from approvals.gate import states
+from approvals.models import Action
+from approvals.people import visibility
+from approvals.people.viewer import SECURITY, Viewer
+from provenance import db, events, indexes
+from provenance.core.labels import Label, join
+from provenance.models import EventKind, Record
+from provenance.refusals import Forbidden
+
+MOST_RECORDS = 20
+
+
+@dataclass(frozen=True)
+class Revealed:
+    action: Action
+    records: list[Record]
+    owners: list[str]
+
+
+def owners_of(label: Label) -> list[str]:
+    readers = {reader for restriction in label.restrictions for reader in restriction.readers}
+    groups = {reader.removeprefix("group:") for reader in readers if reader.startswith("group:")}
+    return sorted(groups | {r.release_by for r in label.restrictions if r.release_by})
+
+
+def reveal(*, viewer: Viewer, action_id: str, reason: str) -> Revealed:
+    """Leaves no standing right: to look again is to reveal again."""
+    reason = wording.checked(reason, "reason")
+    with db.write():
+        viewer.reloaded().require(SECURITY)
+        if not viewer.fresh_factor:
+            raise Forbidden("step_up_required", "This takes a fresh second factor, in the browser.")
+        action = states.locked(action_id)
+        records = _evidence(action)
+        shown = [(action.proposal.label_id, action.agent), *((r.label_id, r.task.agent) for r in records)]
+        owners = owners_of(join(visibility.label_today(*each) for each in shown))
+        made = Reveal.objects.create(action=action, reason=reason, by=viewer.user.username)
+        said = {"reveal": made.id, "owners": owners, "records": [record.id for record in records]}
+        events.record(EventKind.CONTENT_REVEALED, action.id, viewer.actor, **said, **states.about(action))
+    return Revealed(action, records, owners)
+
+
+def _evidence(action: Action) -> list[Record]:
+    """The records that its values are traced to, then the latest of its context."""
+    proposal = action.proposal
+    seen = Q(edges_out__to_proposal=proposal)
+    if not proposal.narrowed:
+        seen = indexes.in_context(action.task) & Q(position__lte=proposal.position)
+    latest = Record.objects.filter(seen, opaque=False).order_by("-position").values_list("id", flat=True)
+    ids = dict.fromkeys([*(trace.record for trace in action.traces if trace.record), *latest[:MOST_RECORDS]])
+    records = Record.objects.filter(id__in=list(ids)[:MOST_RECORDS]).defer("reading")
+    return list(records.select_related("task__agent__policy").order_by("position"))

@@ -1,0 +1,89 @@
+"""An action as one analyst may see it in a list or an export."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from approvals.console import facets
+from approvals.models import Action
+from approvals.people import visibility
+from approvals.people.viewer import Viewer
+from provenance import labels
+from provenance.models import Proposal
+
+PREVIEW = 160
+
+
+@dataclass
+class Row:
+    id: str
+    at: datetime
+    state: str
+    would_be: str
+    outcome: str
+    task: str
+    agent: str
+    requester: str
+    tool: str
+    rules: list[str]
+    digest: str
+    triage: str
+    repaired_at: datetime | None
+    masked: bool
+    label_id: str
+    call_key: str
+    arguments: str = ""
+    recipients: list[str] = field(default_factory=list)
+    sources: dict[str, str] = field(default_factory=dict)
+    """The sources that it is traced to, by their keys."""
+
+
+def load(ids: Iterable[str]) -> Iterator[Action]:
+    """A few at a time, since one call can hold megabytes."""
+    ids = list(ids)
+    labels.get_many(Proposal.objects.filter(id__in=ids).values_list("label_id", flat=True))
+    actions = Action.objects.filter(pk__in=ids).defer("decision", "audit", "note")
+    return actions.select_related("proposal", "task", "agent__policy", "triage").iterator(20)
+
+
+def is_readable(viewer: Viewer, action: Action) -> bool:
+    return visibility.label_today(action.proposal.label_id, action.agent).shows_to(viewer.groups)
+
+
+def arguments_text(proposal: Proposal) -> str:
+    given = proposal.body["unreadable"] if proposal.arguments is None else proposal.arguments
+    return json.dumps(given, ensure_ascii=False)
+
+
+def row(viewer: Viewer, action: Action, *, whole: bool = False) -> Row:
+    proposal = action.proposal
+    shown = Row(
+        id=action.id,
+        at=facets.stopped_at(action),
+        state=action.state,
+        would_be=action.would_be,
+        outcome=action.outcome,
+        task=action.task_id,
+        agent=action.agent.name,
+        requester=action.task.requester,
+        tool=action.entry,
+        rules=[rule for rule in action.rules.split(",") if rule],
+        digest=proposal.digest,
+        triage=action.triage.verdict if hasattr(action, "triage") else "",
+        repaired_at=action.repaired_at,
+        masked=not is_readable(viewer, action),
+        label_id=proposal.label_id,
+        call_key=proposal.call_key,
+    )
+    if not shown.masked:
+        text = arguments_text(proposal)
+        shown.tool, shown.recipients = proposal.tool, proposal.body["recipients"]
+        shown.arguments = text if whole or len(text) <= PREVIEW else f"{text[:PREVIEW]}…"
+    return shown
+
+
+def in_order(viewer: Viewer, ids: Iterable[str]) -> list[Row]:
+    ids = list(ids)
+    found = {action.id: row(viewer, action) for action in load(ids)}
+    return [found[each] for each in ids]

@@ -1,0 +1,132 @@
+"""Finding stopped calls.
+
+One request reads a bounded window of the index. Where the window ends depends only on filters that hold no
+content, so that not even the link to the next page tells of a hit in a masked call.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from approvals.console import facets, filters, rows
+from approvals.console.models import Facet
+from approvals.console.rows import Row
+from approvals.models import Action
+from approvals.people import visibility
+from approvals.people.viewer import Viewer
+from provenance import labels
+from provenance.core.jsonio import leaves
+from provenance.models import Agent
+
+PAGE, WINDOW, SEARCH_WINDOW = 100, 5000, 500
+_NARROWEST_FIRST = ("requester", "tool", "rule", "agent", "triage", "kind", "source", "recipient")
+Place = tuple[datetime, str]
+
+
+@dataclass(frozen=True)
+class Found:
+    rows: list[Row]
+    next: Place | None
+    window: int | None
+    """How many calls were looked through, if that and not a full page ended the search."""
+
+    @property
+    def groups(self) -> list[list[Row]]:
+        """Repeats together: the same call by the same agent, stopped in the same way."""
+        grouped: dict[object, list[Row]] = {}
+        for row in self.rows:
+            same = (row.agent, row.call_key, row.state, row.triage, row.masked and row.task, *row.rules)
+            grouped.setdefault(same, []).append(row)
+        return list(grouped.values())
+
+
+def find(viewer: Viewer, chosen: dict[str, Any], *, whole: bool = False) -> Found:
+    plain, guarded = _keys(chosen)
+    words = chosen.get("q", "").casefold().split()
+    size = SEARCH_WINDOW if words else WINDOW
+    candidates, end = _window(plain[0], chosen, size)
+    for key in plain[1:] + guarded:
+        candidates = candidates.filter(Exists(Facet.objects.filter(action=OuterRef("action"), key=key)))
+    places = _readable(viewer, candidates) if guarded else candidates.values_list("at", "action_id")
+    places = list(places if words else places[: PAGE + 1])
+    hits = {
+        action.id: rows.row(viewer, action, whole=whole)
+        for action in rows.load(action_id for _, action_id in places)
+        if _mentions(viewer, action, words)
+    }
+    places = [place for place in places if place[1] in hits]
+    shown = _with_sources([hits[action_id] for _, action_id in places[:PAGE]])
+    return Found(shown, places[PAGE - 1], None) if len(places) > PAGE else Found(shown, end, end and size)
+
+
+def find_all(viewer: Viewer, chosen: dict[str, Any]) -> Iterator[Row]:
+    while True:
+        found = find(viewer, chosen, whole=True)
+        yield from found.rows
+        if found.next is None:
+            return
+        chosen = chosen | {"after": found.next}
+
+
+def _keys(chosen: dict[str, Any]) -> tuple[list[str], list[str]]:
+    """The facets that any call may match, and those that only a call which the analyst can read may."""
+    plain, guarded = [chosen["source_key"]] if "source_key" in chosen else [], list[str]()
+    for name in _NARROWEST_FIRST:
+        if value := chosen.get(name):
+            key = facets.key(name, value.lower() if name == "requester" else value)
+            (guarded if filters.is_content(name, value) else plain).append(key)
+    return plain or [facets.everything()], guarded
+
+
+def _window(key: str, chosen: dict[str, Any], size: int) -> tuple[QuerySet[Facet], Place | None]:
+    found = Facet.objects.filter(key=key).order_by("-at", "-action_id")
+    if "since" in chosen:
+        found = found.filter(at__gte=chosen["since"])
+    if "until" in chosen:
+        found = found.filter(at__lt=chosen["until"])
+    if "after" in chosen:
+        at, action = chosen["after"]
+        found = found.filter(Q(at__lt=at) | Q(action_id__lt=action), at__lte=at)
+    edge = list(found.values_list("at", "action_id")[size - 1 : size + 1])
+    if len(edge) < 2:
+        return found, None
+    at, action = edge[0]
+    return found.filter(Q(at__gt=at) | Q(action_id__gte=action), at__gte=at), edge[0]
+
+
+def _readable(viewer: Viewer, candidates: QuerySet[Facet]) -> list[Place]:
+    found = list(candidates.values_list("at", "action_id", "action__proposal__label_id", "action__agent_id"))
+    labels.get_many(label for _, _, label, _ in found)
+    agents = Agent.objects.select_related("policy").in_bulk({agent for *_, agent in found})
+    return [
+        (at, action)
+        for at, action, label, agent in found
+        if visibility.label_today(label, agents[agent]).shows_to(viewer.groups)
+    ]
+
+
+def _mentions(viewer: Viewer, action: Action, words: list[str]) -> bool:
+    if not words:
+        return True
+    proposal = action.proposal
+    parts = [action.id, action.task_id, action.agent.name, action.task.requester, action.entry, action.rules]
+    parts += [proposal.digest, action.triage.note if hasattr(action, "triage") else ""]
+    if rows.is_readable(viewer, action):
+        body = proposal.body
+        parts += [proposal.tool, body["explanation"] or "", *body["recipients"]]
+        parts += [f"{at} {value}" for at, value in leaves(proposal.arguments or body["unreadable"])]
+        parts += labels.get(proposal.label_id).sources
+    text = "\n".join(parts).casefold()
+    return all(word in text for word in words)
+
+
+def _with_sources(shown: list[Row]) -> list[Row]:
+    readable = {row.id: row for row in shown if not row.masked}
+    blamed = Facet.objects.filter(action_id__in=[row.id for row in shown], blamed=True)
+    for action, key in blamed.values_list("action_id", "key"):
+        if (row := readable.get(action)) and (name := facets.source_names(row.label_id).get(key)):
+            row.sources[key] = name
+    return shown

@@ -1,0 +1,94 @@
+"""From a source or a record to the tasks and actions that it touched."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from django.core.paginator import Page, Paginator
+from django.db.models import QuerySet
+
+from approvals.console import facets, rows
+from approvals.console.models import Facet
+from approvals.models import Action
+from approvals.people import visibility
+from approvals.people.viewer import Viewer
+from approvals.retraction import Target
+from provenance import labels, reporting
+from provenance.fields import is_id
+from provenance.models import Record, RecordSource, Retraction, Task
+from provenance.reach import Reach, batches
+from provenance.refusals import NotFound
+
+READS, LISTED = 20, 50
+
+
+@dataclass(frozen=True)
+class Read:
+    number: int
+    record: Record
+    readable: bool
+
+
+@dataclass(frozen=True)
+class Touched:
+    records: int
+    task_page: "Page[str]"
+    action_page: "Page[str]"
+    tasks: list[Task]
+    actions: list[rows.Row]
+
+
+def find_record(record_id: str) -> Record:
+    records = Record.objects.defer("reading").select_related("task__agent__policy")
+    record = records.filter(id=record_id).first() if is_id(record_id) else None
+    if record is None:
+        raise NotFound("record")
+    return record
+
+
+def reads_of(viewer: Viewer, key: str, before: int | None = None) -> list[Read]:
+    """The newest reads of a source, and one more if there are more."""
+    found = RecordSource.objects.filter(source_key=key).order_by("-id")
+    numbered = list(
+        (found.filter(id__lt=before) if before else found).values_list("id", "record_id")[: READS + 1]
+    )
+    records = reporting.without_content().select_related("task__agent__policy")
+    by_id = records.in_bulk([record for _, record in numbered])
+    labels.get_many(record.label_id for record in by_id.values())
+    return [Read(number, by_id[each], visibility.can_read(viewer, by_id[each])) for number, each in numbered]
+
+
+def name_in(reads: Iterable[Read], key: str) -> str | None:
+    """A source's name is content, so it shows only through a record that the analyst can read."""
+    return next((facets.source_names(read.record.label_id).get(key) for read in reads if read.readable), None)
+
+
+def source_target(key: str) -> Target:
+    """Every version of a source that has been read, or that was dispatched for and never reported."""
+    if not is_id(key):
+        raise NotFound("source")
+    label = RecordSource.objects.filter(source_key=key).values_list("record__label_id", flat=True)[:1]
+    named = label or Facet.objects.filter(key=key).values_list("action__proposal__label_id", flat=True)[:1]
+    name = facets.source_names(named[0]).get(key) if named else None
+    if name is None and not Retraction.objects.filter(source_key=key).exists():
+        raise NotFound("source")
+    return Target(name, None, key)
+
+
+def touched(viewer: Viewer, reach: Reach, *, task_page: str | None, action_page: str | None) -> Touched:
+    tasks = Paginator(_newest_first(Task.objects.all(), reach.tasks), LISTED).get_page(task_page)
+    actions = Paginator(_newest_first(Action.objects.all(), reach.proposals), LISTED).get_page(action_page)
+    listed = Task.objects.filter(id__in=list(tasks)).select_related("agent", "root__agent")
+    return Touched(
+        len(reach.records),
+        tasks,
+        actions,
+        list(listed.order_by("-created_at")),
+        rows.in_order(viewer, actions),
+    )
+
+
+def _newest_first(every: QuerySet[Task] | QuerySet[Action], ids: Iterable[str]) -> list[str]:
+    dated = [
+        row for batch in batches(ids) for row in every.filter(pk__in=batch).values_list("created_at", "pk")
+    ]
+    return [pk for _, pk in sorted(dated, reverse=True)]
