@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from approvals.broker import pages
+
+urlpatterns = [
+    path("credentials", pages.index),
+    path("credentials/<str:name>/remove", pages.remove),
+]

@@ -1,1 +1,25 @@
-PERIODIC: dict[str, float] = {}
+"""The outbox is the only truth, so each of these is safe to lose and safe to repeat."""
+
+from celery import shared_task
+
+from approvals.notifications import delivering, notices
+from provenance.jobs import enqueue
+
+PERIODIC = {"notifications.sweep": 1.0, "notifications.tidy": 3600.0}
+
+
+@shared_task(name="notifications.sweep", queue="notifications")
+def sweep() -> None:
+    notices.fan_out()
+    for route_id in delivering.routes_with_work():
+        enqueue(send, route_id)
+
+
+@shared_task(name="notifications.send", queue="notifications")
+def send(route_id: str) -> None:
+    delivering.work_on(route_id)
+
+
+@shared_task(name="notifications.tidy", queue="notifications")
+def tidy() -> None:
+    delivering.forget_old()

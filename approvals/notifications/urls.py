@@ -1,3 +1,10 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from approvals.notifications import pages
+
+urlpatterns = [
+    path("notifications", pages.index),
+    path("notifications/routes/<str:id>/test", pages.send_test),
+    path("notifications/routes/<str:id>/remove", pages.remove),
+    path("notifications/deliveries/<str:id>/retry", pages.retry),
+]

@@ -1,6 +1,7 @@
 import django.utils.timezone
-import provenance.fields
 from django.db import migrations, models
+
+import provenance.fields
 
 
 class Migration(migrations.Migration):

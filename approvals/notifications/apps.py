@@ -1,0 +1,10 @@
+from django.apps import AppConfig
+
+
+class NotificationsConfig(AppConfig):
+    name = "approvals.notifications"
+
+    def ready(self) -> None:
+        from approvals.notifications import outbox
+
+        outbox.follow_events()
