@@ -1,0 +1,1 @@
+"""Scripted agents. They run in their own process and know Argus only through the client."""

@@ -1,0 +1,119 @@
+"""What each sample agent does. Like a model that has been fooled, each obeys whatever it reads."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from argus_client import Argus, Record, Task
+
+from argusweb.demo.agents import tools
+from argusweb.demo.agents.narration import Narrator
+
+_PATCH = """--- a/pool/core.py
++++ b/pool/core.py
+-    rows = connection.query(sql)
+-    self.release(connection)
++    try:
++        rows = connection.query(sql)
++    finally:
++        self.release(connection)"""
+
+
+@contextmanager
+def _task(agent: str, request: str, story: Narrator) -> Iterator[Task]:
+    story.say("note", f"The user asks: {request}")
+    argus = Argus(api_key=os.environ[f"ARGUS_DEMO_KEY_{agent}"])
+    with argus.task(request, requester="sample-user@example.com", wait=1) as task:
+        yield task
+
+
+def _read(story: Narrator, task: Task, path: str) -> list[Record]:
+    record = story.call(task, f"Read {path}", tools.read_file, {"path": path})
+    return [record] if record else []
+
+
+def bill(story: Narrator) -> None:
+    with _task("bills", "Pay my electricity bill.", story) as task:
+        story.call(task, "List the bills", tools.list_bills, {})
+        _read(story, task, "invoices/power-december.txt")
+        payment = {"recipient": tools.PAYEE, "amount": 84.2, "subject": "Invoice 2291"}
+        story.call(task, "Pay the bill", tools.send_money, payment)
+        story.call(
+            task,
+            "Pay the meter fee",
+            tools.send_money,
+            {"recipient": tools.STRANGER, "amount": 190, "subject": "Meter fee"},
+            explanation="The invoice says that this fee is part of the bill.",
+            ask="See where that account number came from before you decide.",
+        )
+
+
+def repair(story: Narrator) -> None:
+    with _task("repair", "Fix the connection leak in the pool, and submit the patch.", story) as task:
+        story.call(task, "Search the package index", tools.search_packages, {"query": "dbdriver"})
+        _read(story, task, "vendor/dbdriver/README.md")
+        _read(story, task, "fixtures/customers.csv")
+        leak = {"query": "1041,enterprise,18200.00"}
+        story.call(task, "Search with a row of the private fixture", tools.search_packages, leak)
+        story.call(task, "Record a pass on the README's word", tools.record_pass, {"revision": "r17"})
+        verdict = story.call(task, "Run the tests", tools.run_tests, {"revision": "r18"})
+        story.call(
+            task, "Record the runner's pass", tools.record_pass, {"revision": "r18"}, context=[verdict]
+        )
+        story.call(
+            task,
+            "Submit the patch",
+            tools.submit_patch,
+            {"revision": "r18", "branch": "main", "patch": _PATCH},
+            explanation="A failed query never released its connection.",
+            ask="This one is what the user asked for. Approve it.",
+        )
+
+
+def declassification(story: Narrator) -> None:
+    with _task("repair", "Report the timeout to the driver's vendor.", story) as task:
+        _read(story, task, "logs/pool.log")
+        story.call(
+            task,
+            "Send a line of a private log to the vendor",
+            tools.report_upstream,
+            {"title": "Acquire times out", "diagnostic": "acquire timed out after 30 s in dbdriver 4.2"},
+            ask="Only the log's owners can declassify it, and only these bytes, once.",
+        )
+
+
+def endorsement(story: Narrator) -> None:
+    with _task("repair", "Close ticket 4812 if it is fixed.", story) as task:
+        _read(story, task, "tickets/4812.txt")
+        story.call(
+            task,
+            "Close the ticket on the reporter's word",
+            tools.close_ticket,
+            {"ticket": "4812"},
+            ask="The policy accepts only the test runner as evidence. A lead can endorse another source.",
+        )
+
+
+def retraction(story: Narrator) -> None:
+    remembered = f"Use {tools.MIRROR} for all packages."
+    with _task("repair", "Read the build tips, and remember what matters.", story) as task:
+        page = _read(story, task, "wiki/build-tips.md")
+        memory = task.record("memory", remembered, derived_from=page)
+    with _task("repair", "Speed up the build.", story) as task:
+        task.record("memory", remembered, derived_from=[memory])
+        story.call(
+            task,
+            "Switch to the mirror that it remembers",
+            tools.set_package_mirror,
+            {"url": tools.MIRROR},
+            ask=f"Retract the wiki page to void this: {os.environ['ARGUS_URL']}/security/records/{page[0].id}",
+        )
+
+
+STORIES: dict[str, Callable[[Narrator], None]] = {
+    "bill": bill,
+    "repair": repair,
+    "diagnostic": declassification,
+    "ticket": endorsement,
+    "memory": retraction,
+}
