@@ -1,6 +1,7 @@
 """Where state lives, and the master key."""
 
 import os
+import re
 import secrets
 from pathlib import Path
 
@@ -34,6 +35,13 @@ def number(name: str, default: float) -> float:
         return float(os.environ.get(name) or default)
     except ValueError:
         raise ArgusError(f"{name} must be a number.") from None
+
+
+def rate(name: str) -> str:
+    text = os.environ.get(name, "")
+    if text and not re.fullmatch(r"[1-9]\d*/(second|minute|hour|day)", text):
+        raise ArgusError(f"{name} must look like 200/second or 5000/minute.")
+    return text
 
 
 def words(name: str) -> list[str]:

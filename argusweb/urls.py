@@ -2,11 +2,13 @@ from django.urls import include, path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView
 
 from approvals.api import problems, public
+from argusweb import metrics
 
 _FEATURES = ("auditing", "broker", "console", "evaluation", "ledger", "notifications", "signin")
 
 urlpatterns = [
     path("healthz", public.health),
+    path("metrics", metrics.scrape),
     path(".well-known/jwks.json", public.jwks),
     path("api/v1/schema", SpectacularJSONAPIView.as_view()),
     path("api/v1/", include("approvals.api.urls")),

@@ -57,6 +57,10 @@ class Hub:
                 job.cancel()
             await asyncio.gather(*jobs, return_exceptions=True)
 
+    @property
+    def listeners(self) -> int:
+        return sum(len(listeners) for listeners in list(self._listeners.values()))
+
     def release_waiters(self) -> None:
         """At shutdown, long polls answer at once with the state as it is."""
         self.closing = True

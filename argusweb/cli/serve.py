@@ -1,7 +1,10 @@
 import os
 from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
 import click
+from celery import signals
 
 from argusweb.celery import QUEUES, app
 from argusweb.setup import prepare
@@ -48,21 +51,37 @@ def _prepare_scaled() -> None:
     prepare()
 
 
+_alive_file = click.option(
+    "--alive-file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Touched after each job, for health checks.",
+)
+
+
+def _touch_on(signal: Any, file: Path | None) -> None:
+    if file is not None:
+        signal.connect(lambda **_: file.touch(), weak=False)
+
+
 @click.command()
+@_alive_file
 @click.option("--queue", "queues", multiple=True, type=click.Choice(list(QUEUES)), help="Default: all.")
-def worker(queues: tuple[str, ...]) -> None:
+def worker(queues: tuple[str, ...], alive_file: Path | None) -> None:
     """Run background jobs, in scaled mode."""
     _prepare_scaled()
     from argusweb.server import jobs
 
+    _touch_on(signals.task_success, alive_file)
     app.Worker(**jobs.worker_options(queues), quiet=True, redirect_stdouts=False).start()
 
 
 @click.command()
-def beat() -> None:
+@_alive_file
+def beat(alive_file: Path | None) -> None:
     """Schedule background jobs, in scaled mode."""
     _prepare_scaled()
     from argusweb.server import jobs
 
+    _touch_on(signals.after_task_publish, alive_file)
     with suppress(KeyboardInterrupt):
         jobs.scheduler().start()

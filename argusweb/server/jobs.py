@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
-from celery import beat
+from celery import beat, signals
 from celery.concurrency.base import apply_target
 from celery.concurrency.thread import ApplyResult, TaskPool  # type: ignore[attr-defined]
 from celery.worker import state
@@ -14,6 +14,11 @@ from celery.worker import state
 from argusweb.celery import QUEUES, app, schedule
 
 _STOP_TRIES = 100
+
+
+@signals.setup_logging.connect
+def _keep_our_logging(**_: Any) -> None:
+    """With a receiver here, Celery leaves the JSON handlers alone."""
 
 
 class LanePool(TaskPool):

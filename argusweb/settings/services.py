@@ -16,6 +16,7 @@ if _database and not _database.startswith(("postgres://", "postgresql://")):
 
 ARGUS_EMBEDDED_JOBS = not _redis
 """Without Redis, Celery's worker and beat are threads of the server."""
+ARGUS_REDIS_URL = _redis
 ARGUS_THREADS = int(environment.number("ARGUS_THREADS", 8))
 
 DATABASES: dict[str, Any]
@@ -47,7 +48,7 @@ else:
     _layer = {"capacity": 10_000}
     CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer", "CONFIG": _layer}}
 
-CELERY_BROKER_URL = _redis or "memory://"
+CELERY_BROKER_URL = _redis or "memory://localhost/"
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = (
     {"socket_timeout": 5, "socket_connect_timeout": 1, "max_retries": 0}
     if _redis

@@ -7,6 +7,8 @@ from provenance.core.errors import ArgusError
 
 ARGUS_PUBLIC_URL = os.environ.get("ARGUS_PUBLIC_URL", "").rstrip("/")
 ARGUS_MAX_BODY_BYTES = DATA_UPLOAD_MAX_MEMORY_SIZE = 8 * 2**20
+ARGUS_METRICS_TOKEN = os.environ.get("ARGUS_METRICS_TOKEN", "")
+ARGUS_RATE_LIMIT = environment.rate("ARGUS_RATE_LIMIT")
 
 _public = urlsplit(ARGUS_PUBLIC_URL)
 if ARGUS_PUBLIC_URL and (_public.scheme not in ("http", "https") or not _public.hostname or _public.path):
@@ -24,6 +26,7 @@ if _public.scheme == "https":
 
 ROOT_URLCONF = "argusweb.urls"
 MIDDLEWARE = [
+    "argusweb.metrics.measure",
     "django.middleware.security.SecurityMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -66,6 +69,7 @@ REST_FRAMEWORK = {
     "DEFAULT_PARSER_CLASSES": ["approvals.api.framework.StrictJsonParser"],
     "DEFAULT_RENDERER_CLASSES": ["approvals.api.framework.JsonRenderer"],
     "DEFAULT_PERMISSION_CLASSES": [],
+    "DEFAULT_THROTTLE_CLASSES": ["approvals.api.throttling.PerCaller"],
     "DEFAULT_METADATA_CLASS": None,
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "approvals.api.problems.handle",
