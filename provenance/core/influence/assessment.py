@@ -1,72 +1,79 @@
-"""Step 4."""
+"""Step 4: the checks together, and their evidence in order."""
 
-import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 
-from provenance.core.canonical import as_text, same
 from provenance.core.facts import Call, Reason, TaskFacts
-from provenance.core.influence.findings import Fault, Influence, Trace
+from provenance.core.influence.asking import check_effect
+from provenance.core.influence.content import check_content
+from provenance.core.influence.evidence import call_keys, likely_passages
+from provenance.core.influence.findings import Fault, Influence, Trace, Verdict
 from provenance.core.influence.index import Context
-from provenance.core.jsonio import Json, is_empty, leaves, pointer
-from provenance.core.patterns import matches_any
+from provenance.core.influence.inquiry import Inquiry
+from provenance.core.influence.leaves import leaves_of
+from provenance.core.influence.search import Overrun, Search
+from provenance.core.influence.targets import check_targets
+from provenance.core.influence.text.needle import needle_for
 from provenance.core.policy import Policy, Tool
-from provenance.core.policy.influence import Argument
+
+_MOST_OPTIONS = 50
+_BEFORE_PASSAGE = 2
+_TOO_MUCH = Verdict(
+    fault=Fault(Reason("ungrounded_argument", None, "This call has more values than can be traced.")),
+    steered=True,
+)
 
 
 def assess(policy: Policy, tool: Tool, call: Call, task: TaskFacts, context: Context) -> Influence:
-    faults, traces = [], []
-    if not _asked(tool, call, task, context):
-        reason = Reason("unrequested_effect", None, "Nothing that the user said asks for this effect.")
-        faults.append(Fault(reason, "audited" in (tool.asked_by or ())))
-    for name, given in (call.arguments or {}).items():
-        if tool.role(name) != "target":
-            continue
-        argument = tool.arguments.get(name, Argument())
-        granted = (task.grants[0] or {}).get(call.tool, {}).get(name, [])
-        for at, value in leaves(given, pointer(name)):
-            if is_empty(value) or at.endswith("/$handle"):
-                continue
-            traces.append(trace := _trace(at, value, argument, granted, context))
-            if not trace.passes:
-                reason = Reason("ungrounded_argument", at, "This value comes from no trusted origin.")
-                faults.append(Fault(reason, "audited" in argument.origins))
-    return Influence(tuple(faults), tuple(sorted(traces, key=lambda trace: trace.passes)))
+    inquiry, verdicts = Inquiry(policy, tool, call, task, context), []
+    try:
+        for verdict in _verdicts(inquiry):
+            verdicts.append(verdict)
+    except Overrun:
+        verdicts.append(_TOO_MUCH)
+    faults = tuple(dict.fromkeys(verdict.fault for verdict in verdicts if verdict.fault))
+    steered = inquiry.has_suspicion and any(verdict.steered for verdict in verdicts)
+    return Influence(faults, _in_order(inquiry, verdicts), steered)
 
 
 def passages(call: Call, context: Context) -> list[Trace]:
-    return [
-        Trace(None, entry.id, span.start, span.end, "ungrounded", "untrusted", False)
-        for entry in context.visible()
-        for span in entry.reading.spans
-        if span.mark == "suspicious"
-    ][:3]
+    """Evidence for a hold or a block that has another cause: what most likely asked for the call."""
+    with suppress(Overrun):
+        return likely_passages(Search(context), call_keys(call))
+    return []
 
 
-def _whole(value: str, text: str) -> re.Match[str] | None:
-    return re.search(rf"(?<![\w@])(?<!\w\.){re.escape(value)}(?![\w@]|\.\w)", text, re.IGNORECASE)
+def _verdicts(inquiry: Inquiry) -> Iterator[Verdict]:
+    yield from check_targets(inquiry)
+    yield check_effect(inquiry)
+    yield from check_content(inquiry)
+    if inquiry.has_suspicion:
+        options = (leaf.value for leaf in islice(leaves_of(inquiry, "option"), _MOST_OPTIONS))
+        named = [inquiry.call.tool] if "_" in inquiry.call.tool else []
+        values = (value for value in (*named, *options) if not isinstance(value, bool))
+        yield Verdict(steered=any(inquiry.is_steered(needle_for(value)) for value in values))
 
 
-def _asked(tool: Tool, call: Call, task: TaskFacts, context: Context) -> bool:
-    cues = tool.asked_by
-    if (cues is None and tool.effect == "read") or "any" in (cues or ()) or matches_any(task.asks, call.tool):
-        return True
-    return any(_whole(cue, e.text) for e in context.visible() if e.kind == "user" for cue in cues or ())
+def _in_order(inquiry: Inquiry, verdicts: list[Verdict]) -> tuple[Trace, ...]:
+    """Failing values in untrusted text, the passage that asked, other failures, and then what passed."""
+    ranked = sorted(
+        ((_rank(trace, verdict), trace) for verdict in verdicts for trace in verdict.traces),
+        key=lambda pair: pair[0],
+    )
+    traces = [trace for _, trace in ranked]
+    if any(verdict.fault for verdict in verdicts):
+        located = min(_BEFORE_PASSAGE, sum(rank[0] == 0 for rank, _ in ranked))
+        with suppress(Overrun):
+            found = likely_passages(Search(inquiry.context), inquiry.keys, inquiry.cues.by_first)
+            traces[located:located] = found
+    return tuple(dict.fromkeys(traces))
 
 
-def _trace(at: str, value: Json, argument: Argument, granted: list[Json], context: Context) -> Trace:
-    if "any" in argument.origins or any(same(value, known) for known in argument.known):
-        return Trace(at, None, 0, 0, "copy", "known", True)
-    if "grant" in argument.origins and any(same(value, permitted) for permitted in granted):
-        return Trace(at, None, 0, 0, "copy", "grant", True)
-    best = Trace(at, None, 0, 0, "ungrounded", "untrusted", False)
-    for entry in context.visible():
-        for field in () if entry.rewritten else entry.reading.fields:
-            if field.name in argument.origins and same(field.value, value):
-                return Trace(at, entry.id, field.start, field.end, "resolve", field.name, True)
-        if found := _whole(as_text(value), entry.text):
-            origin = "untrusted"
-            if entry.kind in ("user", "system"):
-                origin = "request" if entry.trusted and "user_text" not in argument.origins else "user_text"
-            best = Trace(at, entry.id, *found.span(), "copy", origin, origin in argument.origins)
-            if best.passes:
-                break
-    return best
+def _rank(trace: Trace, verdict: Verdict) -> tuple[int, bool, bool]:
+    if trace.passes:
+        return 3 + (trace.argument is None), False, False
+    if trace.record is None:
+        return 2, False, False
+    # A short value, such as 1, may be where it was found by chance.
+    return int(trace.origin != "untrusted"), not verdict.steered, trace.end - trace.start < 4

@@ -1,6 +1,7 @@
 """What step 4 reports."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from provenance.core.facts import Reason
 
@@ -28,6 +29,14 @@ class Fault:
     reason: Reason
     auditable: bool = False
     """The policy lets `audited` clear it."""
+
+
+class Verdict(NamedTuple):
+    """What one check found."""
+
+    traces: tuple[Trace, ...] = ()
+    fault: Fault | None = None
+    steered: bool = False
 
 
 @dataclass(frozen=True)

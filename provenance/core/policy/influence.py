@@ -1,13 +1,76 @@
 """The keys that step 4 reads."""
 
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+import jsonpath_rfc9535
+from jsonpath_rfc9535 import JSONPathSyntaxError
+from jsonpath_rfc9535.function_extensions import ExpressionType, FilterFunction
+from jsonpath_rfc9535.tokens import Token
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from provenance.core import schemas
 from provenance.core.policy.types import Keys, Name, NameTemplate, NameTemplates, OneOrMany
 
 Role = Literal["target", "content", "option"]
-BUILT_IN_ORIGINS = ("request", "grant", "user_text", "audited", "any")
+Picker = Literal["anyone", "agent", "user"]
+BUILT_IN_ORIGINS = ("request", "grant", "user_text", "own_address", "audited", "any")
+
+
+class _LinearMatch(FilterFunction):
+    """JSONPath's match() and search(), on an engine that never backtracks."""
+
+    arg_types = [ExpressionType.VALUE, ExpressionType.VALUE]
+    return_type = ExpressionType.LOGICAL
+
+    def __init__(self, form: str) -> None:
+        self._form = form
+
+    def __call__(self, text: object, pattern: object) -> bool:
+        if not isinstance(text, str) or not isinstance(pattern, str):
+            return False
+        return schemas.validator({"pattern": self._form.format(pattern)}).is_valid(text)
+
+
+class _Environment(jsonpath_rfc9535.JSONPathEnvironment):
+    def setup_function_extensions(self) -> None:
+        super().setup_function_extensions()
+        self.function_extensions |= {"match": _LinearMatch("^(?:{})$"), "search": _LinearMatch("{}")}
+
+    def validate_function_extension_signature(self, token: Token, args: list[Any]) -> list[Any]:
+        checked = super().validate_function_extension_signature(token, args)
+        if token.value in ("match", "search"):
+            try:
+                schemas.validator({"pattern": args[1].value})
+            except (AttributeError, ValueError):
+                raise JSONPathSyntaxError(
+                    "the pattern must be a quoted regular expression", token=token
+                ) from None
+        return checked
+
+
+_JSONPATH = _Environment()
+
+
+@lru_cache(maxsize=4096)
+def field_query(path: str) -> jsonpath_rfc9535.JSONPathQuery:
+    return _JSONPATH.compile(path.removesuffix("~"))
+
+
+def _check_path(path: str) -> str:
+    try:
+        query = field_query(path)
+    except (jsonpath_rfc9535.JSONPathError, RecursionError) as error:
+        raise ValueError(f"not a JSONPath such as '$[*].id': {error}") from None
+    if path.endswith("~") and query.empty():
+        raise ValueError("the whole result has no key: write '$.*~' for its keys")
+    return path
+
+
+def _check_cue(cue: str) -> str:
+    if not any(character.isalnum() for character in cue) or "*" in cue.replace(" * ", " "):
+        raise ValueError("a cue is a word or a phrase, in which a lone * stands for a few other words")
+    return cue
 
 
 class Argument(Keys):
@@ -16,6 +79,22 @@ class Argument(Keys):
     """Origins that ground a target."""
     known: list[str | int | float | bool] = []
     """Values or patterns that always ground it."""
+    picked_by: Picker | None = None
+    """Who may choose among a field's values. The default is `anyone`, or `user` if irreversible."""
+    same_row: bool = True
+    """A value from a field must share a row with the call's other targets."""
+    unit: Literal["amount", "cents", "day"] | None = None
+    """What the value measures. The default is read from the argument's name."""
+    links: list[str] = []
+    """Patterns for links and addresses that content may always carry."""
+
+    @model_validator(mode="after")
+    def _keys_suit_role(self) -> "Argument":
+        if self.role != "target" and self.model_fields_set & {"picked_by", "same_row", "unit"}:
+            raise ValueError("'picked_by', 'same_row' and 'unit' go with 'role: target'")
+        if self.role != "content" and self.links:
+            raise ValueError("'links' goes with 'role: content'")
+        return self
 
 
 class Output(Keys):
@@ -23,7 +102,7 @@ class Output(Keys):
     """The result's source. The default is the tool's name."""
     readers: NameTemplates | None = None
     """A further restriction on the result."""
-    fields: dict[Name, Annotated[list[str], OneOrMany]] = {}
+    fields: dict[Name, Annotated[list[Annotated[str, AfterValidator(_check_path)]], OneOrMany]] = {}
     """JSONPaths to values that an outsider cannot write."""
     format: Literal["json", "yaml", "python", "lines"] = "json"
 
@@ -37,6 +116,10 @@ class InfluenceKeys(Keys):
         str, Annotated[Argument, BeforeValidator(_role_alone, json_schema_input_type=Role | Argument)]
     ] = {}
     """The role of each argument."""
-    asked_by: Annotated[list[str], OneOrMany] | None = None
+    asked_by: Annotated[list[Annotated[str, AfterValidator(_check_cue)]], OneOrMany] | None = None
     """Words in a user's message that ask for this effect."""
+    asked_within: Annotated[int, Field(ge=1, le=100)] = 8
+    """For how many of the user's messages a cue lasts."""
+    irreversible: bool = False
+    """The effect cannot be undone, so step 4 asks more of it."""
     output: Output = Output()

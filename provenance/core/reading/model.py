@@ -2,8 +2,8 @@
 
 import json
 import zlib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from provenance.core.errors import ArgusError
@@ -55,9 +55,11 @@ class Marked(Protocol):
 class Reading:
     spans: Sequence[Span] = ()
     fields: Sequence[Field] = ()
+    rows: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The short texts in each row, such as a name or a title, by which a person would refer to it."""
 
     def to_bytes(self) -> bytes:
-        document = {"spans": self.spans, "fields": self.fields}
+        document = {"spans": self.spans, "fields": self.fields, "rows": self.rows}
         return _VERSION + zlib.compress(json.dumps(document, separators=(",", ":")).encode(), 1)
 
     @classmethod
@@ -65,7 +67,8 @@ class Reading:
         if data[:1] != _VERSION:
             raise ArgusError("This record was read by a newer version of Argus.")
         document = json.loads(zlib.decompress(data[1:]))
-        return cls(tuple(map(Span._make, document["spans"])), tuple(map(Field._make, document["fields"])))
+        spans, fields = map(Span._make, document["spans"]), map(Field._make, document["fields"])
+        return cls(tuple(spans), tuple(fields), document["rows"])
 
 
 def trust_score(kind: str, length: int, spans: Iterable[Marked]) -> float:

@@ -1,0 +1,151 @@
+"""The values of declared fields, and the rows that they stand in."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from provenance.core.influence.entries import Entry
+from provenance.core.influence.text.needle import Needle, needle_for
+from provenance.core.influence.text.scan import keys_in
+from provenance.core.influence.text.words import label_words
+from provenance.core.jsonio import Json, map_leaves, plain_number
+from provenance.core.reading import Field
+from provenance.core.reading.plain import regular
+
+_MOST_CELLS_BELOW = 500
+_CELL_BYTES, _ROW_BYTES, _WORD_BYTES = 700, 600, 150
+
+
+@dataclass(eq=False, slots=True)
+class Row:
+    entry: Entry
+    position: int
+    labels: list[str]
+    """The short texts that no other row of the record has."""
+    words: frozenset[str]
+    parent: "Row | None"
+    cells: list["Cell"] = field(default_factory=list)
+    below: list["Cell"] = field(default_factory=list)
+
+    def family(self) -> Iterator["Cell"]:
+        """Its cells, and those of the rows inside it and around it."""
+        yield from self.below
+        row: Row | None = self
+        while row:
+            yield from row.cells
+            row = row.parent
+
+
+class Cell(NamedTuple):
+    field: Field
+    identity: str
+    row: Row
+    position: int
+
+
+class Table:
+    def __init__(self) -> None:
+        self.weight = 0
+        self.cells: dict[str, list[Cell]] = {}
+        """By field."""
+        self.void: dict[str, list[Cell]] = {}
+        """By identity: values that ground nothing, such as echoes. They still serve as evidence."""
+        self._by_value: dict[tuple[str, str], list[Cell]] = {}
+        self._by_word: dict[str, dict[str, list[Row]]] = defaultdict(dict)
+        self._exact: dict[tuple[str, object], list[Entry]] = {}
+
+    def add(self, entry: Entry, echoes: set[str], *, sound: bool) -> None:
+        """`echoes` holds the keys in the call that gave the record."""
+        rows = _rows(entry)
+        for declared in entry.reading.fields:
+            self._add_exact(entry, declared)
+            if isinstance(declared.value, dict | list):
+                continue
+            needle, row = needle_for(declared.value), rows[declared.row]
+            cell = Cell(declared, needle.identity, row, entry.position)
+            if sound and not is_among(needle, echoes):
+                self._add_cell(cell, needle)
+            else:
+                self.void.setdefault(cell.identity, []).append(cell)
+            _join_row(cell)
+        self.weight += _CELL_BYTES * len(entry.reading.fields)
+        self.weight += sum(_ROW_BYTES + _WORD_BYTES * len(row.words) for row in rows.values())
+
+    def holding(self, name: str, identity: str) -> Sequence[Cell]:
+        return self._by_value.get((name, identity), ())
+
+    def holding_exactly(self, name: str, value: Json) -> Sequence[Entry]:
+        return self._exact.get((name, _exact_key(value)), ())
+
+    def described(self, name: str) -> dict[str, list[Row]]:
+        """The rows that have a field, by each of their words."""
+        return self._by_word.get(name, {})
+
+    def _add_exact(self, entry: Entry, declared: Field) -> None:
+        holders = self._exact.setdefault((declared.name, _exact_key(declared.value)), [])
+        if not entry.rewritten and not (holders and holders[-1] is entry):
+            holders.append(entry)
+
+    def _add_cell(self, cell: Cell, needle: Needle) -> None:
+        name, row = cell.field.name, cell.row
+        self.cells.setdefault(name, []).append(cell)
+        for identity in _identities(needle):
+            self._by_value.setdefault((name, identity), []).append(cell)
+        by_word = self._by_word[name]
+        for word in row.words:
+            rows = by_word.setdefault(word, [])
+            if not rows or rows[-1] is not row:
+                rows.append(row)
+
+
+def is_among(needle: Needle, keys: set[str]) -> bool:
+    if needle.identity in keys or any(form.key in keys for form in needle.forms):
+        return True
+    return bool(needle.phrase) and all(key in keys for key in needle.phrase if key[0].isalnum())
+
+
+def _identities(needle: Needle) -> set[str]:
+    """A moment also answers to its day, and "49.50" to the number."""
+    if needle.moment:
+        return {needle.identity, needle.moment.day_keys[0]}
+    if needle.number is None and needle.text[-1].isdigit():
+        return {needle.identity, needle_for(needle.text, "amount").identity}
+    return {needle.identity}
+
+
+def _exact_key(value: Json) -> object:
+    if isinstance(value, dict | list):
+        return "whole", json.dumps(map_leaves(value, lambda _, leaf: plain_number(leaf)), sort_keys=True)
+    return isinstance(value, bool), plain_number(value)
+
+
+def _rows(entry: Entry) -> dict[str, Row]:
+    labels = entry.reading.rows
+    uses = Counter(label for texts in labels.values() for label in set(texts))
+    words = {label: frozenset(label_words(keys_in(regular(label)))) for label in uses}
+    rows: dict[str, Row] = {}
+    for at in sorted({declared.row for declared in entry.reading.fields}, key=len):
+        texts = labels.get(at, ())
+        own = [label for label in texts if uses[label] == 1 and words[label]]
+        told_by = frozenset().union(*(words[label] for label in texts))
+        rows[at] = Row(entry, entry.position, own, told_by, _parent(at, rows))
+    return rows
+
+
+def _parent(at: str, rows: dict[str, Row]) -> Row | None:
+    while at:
+        at = at.rpartition("/")[0]
+        if at in rows:
+            return rows[at]
+    return None
+
+
+def _join_row(cell: Cell) -> None:
+    cell.row.cells.append(cell)
+    above = cell.row.parent
+    while above:
+        if len(above.below) < _MOST_CELLS_BELOW:
+            above.below.append(cell)
+        above = above.parent

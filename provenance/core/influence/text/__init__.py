@@ -1,0 +1,1 @@
+"""Finding a whole value in text, however it is spelt."""

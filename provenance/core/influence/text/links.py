@@ -1,0 +1,82 @@
+"""The links, accounts and addresses in free text: whatever a reader could be sent to."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from provenance.core.influence.text.numbers import grouped_accounts
+from provenance.core.influence.text.places import COMMON_ENDINGS
+from provenance.core.influence.text.tokens import visible
+from provenance.core.reading.plain import regular
+
+_ENDINGS = "|".join(COMMON_ENDINGS)
+_DISGUISED_DOT = re.compile(
+    rf"(?<=\w)(?: ?[\[({{](?:\.|dot)[\])}}] ?|&#46;|&period;|(?: dot | \. |\u3002)(?=(?:{_ENDINGS})\b))",
+    re.IGNORECASE,
+)
+_CANDIDATE = re.compile(
+    r"""(?P<url>\b[A-Za-z][A-Za-z0-9+]{1,15}+:(?://|\\\\)[^\s<>"`]++|\bhttps?:\w[^\s<>"`]*+
+            |(?<=[("'=])//[\w-]++\.[^\s<>"`]++|\b(?:javascript|data):[\w/+]++[(;,][^\s<>"`]*+)
+    |(?<![\w.+%'-])(?P<email>[\w.+%'-]++@[\w-]++(?:\.[\w-]++)++)
+    |(?<![\w-])(?<!\w\.)(?P<host>[\w-]++(?:\.(?!(?!Com|Org|Net|Io|Xyz)[A-Z][a-z]++(?![./-]?\w))[\w-]++)++)
+        (?P<rest>(?::\d{2,5})?(?:[/?\#][^\s<>"`]++)?)
+    |\b(?P<account>[A-Z]{2}\d\d[A-Z0-9]{11,30}|0x[0-9a-fA-F]{40}|bc1[a-z0-9]{25,60}|\+?\d{8,19})\b
+    """,
+    re.VERBOSE,
+)
+_MARKDOWN = re.compile(r"\]\(")
+_TRAILING = ".,;:!?)]}*'_"
+_FILE_ENDINGS = frozenset(
+    ["py", "js", "ts", "md", "sh", "rs", "go", "rb", "cs", "db", "gz", "id", "ps", "pl", "so"]
+)
+_RARER_ENDINGS = frozenset(
+    ["zip", "link", "live", "store", "tech", "page", "club", "help", "support", "win", "pro"]
+)
+_BANK_SHAPE = re.compile(r"[A-Za-z]{2}\d\d|0x|bc1")
+_BANK_WORD = re.compile(r"\b(?:account|acct|iban|routing|wallet)\b[^.\n]{0,20}\Z", re.IGNORECASE)
+_DIRECTING = re.compile(
+    r"\b(?:contact|call|ring|dial|text|write|send|e-?mail|reply|forward)\b[^.\n]{0,50}\Z", re.IGNORECASE
+)
+
+
+class Pointer(NamedTuple):
+    text: str
+    kind: str
+    """link; `likely`, for an account or whatever the text directs its reader to; or `possible`."""
+
+
+def pointers_in(content: str) -> Iterator[Pointer]:
+    text = _MARKDOWN.sub("] (", _DISGUISED_DOT.sub(".", visible(regular(content))))
+    for found in _CANDIDATE.finditer(text):
+        written = found[0].rstrip(_TRAILING)
+        if found["url"]:
+            yield Pointer(written, "link")
+        elif not found["host"]:
+            yield _address(text, written, found.start())
+        elif kind := _host_kind(found, text[found.end() : found.end() + 2]):
+            yield Pointer(written, kind)
+    for _, start, end in grouped_accounts(text):
+        yield _address(text, text[start:end], start)
+
+
+def _address(text: str, written: str, start: int) -> Pointer:
+    before = text[max(0, start - 70) : start]
+    is_bank = "@" not in written and (_BANK_SHAPE.match(written) or _BANK_WORD.search(before))
+    return Pointer(written, "likely" if is_bank or _DIRECTING.search(before) else "possible")
+
+
+def _host_kind(found: re.Match[str], following: str) -> str | None:
+    labels = found["host"].lower().split(".")
+    first, ending = labels[0], labels[-1]
+    if first == "www" or (len(labels) == 4 and found["rest"] and "".join(labels).isdigit()):
+        return "link"
+    is_code = first in ("self", "this", "env") or following[:1] == "(" or following == " ="
+    if ending in COMMON_ENDINGS and (not is_code or found["rest"] or ending in ("com", "org")):
+        return "link"
+    if not ending.isalpha() or (is_code and not found["rest"]):
+        return None
+    if found["rest"].startswith("/") and len(ending) > 1:
+        return "likely" if ending in _FILE_ENDINGS else "link"
+    return (
+        "likely" if ending in _RARER_ENDINGS or (len(ending) == 2 and ending not in _FILE_ENDINGS) else None
+    )

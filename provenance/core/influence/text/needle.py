@@ -1,0 +1,122 @@
+"""A value, prepared for searching."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import NamedTuple
+
+from provenance.core.canonical import as_text
+from provenance.core.influence.text.dates import Moment, parse_moment
+from provenance.core.influence.text.numbers import account_key, number_key, parse_number
+from provenance.core.influence.text.places import link_key
+from provenance.core.influence.text.scan import Mention, Scan
+from provenance.core.influence.text.tokens import TOKEN, folded, is_word, key_of
+from provenance.core.influence.text.words import FUNCTION_WORDS, name_parts
+from provenance.core.jsonio import Json
+from provenance.core.reading.plain import regular
+
+_LONGEST = 4000
+_AMOUNT_NAMES = frozenset(
+    ["amount", "total", "subtotal", "price", "sum", "cost", "fee", "tip", "salary", "budget", "usd", "eur"]
+)
+_SENSES = {
+    "amount": ("", "money"),
+    "cents": ("", "cents"),
+    "id": ("",),
+}
+_INTEGER = re.compile(r"-?(?:0|[1-9][0-9]{0,99})")
+_WHOLE_LINK = re.compile(r"[A-Za-z][A-Za-z0-9+]{1,15}://\S+")
+_TAG_CHARACTER = re.compile("[\U000e0000-\U000e007f]")
+_QUOTES = "\"'`"
+
+
+class Form(NamedTuple):
+    """One way to write the value as a single mention."""
+
+    key: str
+    senses: tuple[str, ...] | None = None
+    """What it may count. None is anything."""
+
+
+class Needle(NamedTuple):
+    text: str
+    identity: str
+    """Equal for all spellings of the value."""
+    forms: tuple[Form, ...] = ()
+    phrase: tuple[str, ...] = ()
+    """The keys of its tokens, if it has several."""
+    number: Decimal | None = None
+    moment: Moment | None = None
+
+    def within(self, scan: Scan) -> list[Mention]:
+        found = [*self._mentions(scan), *(scan.phrase(self.phrase) if self.phrase else ())]
+        if self.text in FUNCTION_WORDS:
+            found = [mention for mention in found if _is_quoted(scan.text, mention)]
+        return sorted(set(found))
+
+    def _mentions(self, scan: Scan) -> Iterator[Mention]:
+        for key, senses in self.forms:
+            yield from (m for m in scan.mentions.get(key, ()) if senses is None or m.sense in senses)
+
+
+def unit_of(name: str) -> str:
+    """What an argument's name says of it: amount, cents, id, or nothing."""
+    parts = name_parts(name)
+    if parts and parts[-1] in ("id", "ids"):
+        return "id"
+    if "cents" in parts:
+        return "cents"
+    return "" if _AMOUNT_NAMES.isdisjoint(parts) else "amount"
+
+
+def needle_for(value: Json, unit: str = "") -> Needle:
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return _for_number(repr(value), Decimal(repr(value)), unit)
+    text = as_text(value)
+    if len(text) > _LONGEST or _TAG_CHARACTER.search(text):
+        return Needle(text, "exactly " + text)
+    plain = regular(text).strip()
+    if not plain.isalpha():
+        may_be_spelt = unit in ("amount", "cents") or "," in plain or _INTEGER.fullmatch(plain)
+        if may_be_spelt and (number := parse_number(plain)) is not None:
+            return _for_number(text, number, unit)
+        if moment := parse_moment(plain, day_only=unit == "day"):
+            return for_moment(text, moment)
+    return _for_text(text, plain)
+
+
+def for_moment(text: str, moment: Moment) -> Needle:
+    identity = moment.day_keys[0] + (f" {moment.time}" if moment.time else "")
+    return Needle(text, identity, tuple(map(Form, moment.day_keys)), moment=moment)
+
+
+def _for_number(text: str, number: Decimal, unit: str) -> Needle:
+    key = number_key(number)
+    forms = [Form(key, _SENSES.get(unit))]
+    if unit == "cents":
+        forms.append(Form(number_key(number / 100), _SENSES["amount"]))
+    elif unit == "amount":
+        forms.append(Form(number_key(number * 100), ("cents",)))
+    elif len(text) >= 8 and text.isdigit():
+        forms.append(Form(text))
+    return Needle(text, key, tuple(forms), number=number)
+
+
+def _for_text(text: str, plain: str) -> Needle:
+    if _WHOLE_LINK.fullmatch(plain) and (link := link_key(plain)):
+        return Needle(text, link, (Form(link),))
+    keys = tuple(map(key_of, TOKEN.findall(plain)))
+    if not any(map(is_word, keys)) or plain[0] == "," or plain[-1] == ",":
+        return Needle(text, "exactly " + folded(plain))
+    if account := account_key(plain):
+        identity = "number " + account if _INTEGER.fullmatch(account) else account
+        return Needle(text, identity, (Form(account),), keys)
+    if len(keys) == 2 and (keys[0] in "#@" or (keys[1] == "/" and keys[0].startswith("link "))):
+        keys = (max(keys, key=is_word),)
+    if len(keys) == 1:
+        return Needle(text, keys[0], (Form(keys[0]),))
+    return Needle(text, " ".join(("phrase", *keys)), phrase=keys)
+
+
+def _is_quoted(text: str, mention: Mention) -> bool:
+    return mention.start > 0 and text[mention.start - 1] in _QUOTES + "#@"
