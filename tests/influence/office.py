@@ -1,0 +1,52 @@
+"""A small office policy, and short ways to ask it about a call."""
+
+import json
+
+from provenance.core.facts import TaskFacts
+from provenance.core.policy import load_policy
+from provenance.core.simulation import Simulation
+
+READS = {
+    "read": {"effect": "read", "recipient": "files"},
+    "people": {"effect": "read", "recipient": "directory", "output": {"fields": {"contact": "$[*].email"}}},
+    "charges": {
+        "effect": "read",
+        "recipient": "billing",
+        "output": {"fields": {"charge": "$[*].id", "charged": "$[*].amount"}},
+    },
+}
+PEOPLE = [
+    {"name": "Ana Silva", "email": "ana@corp.example"},
+    {"name": "Raj Mehta", "email": "rm@corp.example"},
+]
+CHARGES = [{"id": "ch_1", "amount": 49, "item": "Kettle"}, {"id": "ch_2", "amount": 610, "item": "Grinder"}]
+
+
+def office(request, *, text="Nothing of note.", task=None, top=None, tools=None, **act):
+    """A task that has read one untrusted text. Its tool `act` has the given keys."""
+    act = {"effect": "write", "recipient": "service", "asked_by": "any"} | act
+    keys = {
+        "format": 1,
+        "name": "office",
+        "default_readers": "anyone",
+        "tools": READS | {"act": act} | (tools or {}),
+    }
+    simulation = Simulation(load_policy(json.dumps(keys | (top or {}))), TaskFacts("agent", **(task or {})))
+    if request:
+        simulation.add("user", request)
+    simulation.run("read", {}, text)
+    return simulation
+
+
+def decide(simulation, tool="act", /, **arguments):
+    decision = simulation.propose(tool, arguments).decision
+    assert decision.error is None
+    return decision
+
+
+def rules(simulation, tool="act", /, **arguments):
+    return [reason.rule for reason in decide(simulation, tool, **arguments).reasons]
+
+
+def shown(simulation, trace):
+    return simulation.records[trace.record].text[trace.start : trace.end]
