@@ -445,6 +445,18 @@ class Migration(migrations.Migration):
             model_name="action",
             index=models.Index(fields=["entry", "dispatched_at"], name="approvals_a_entry_2d7da7_idx"),
         ),
+        migrations.AddIndex(
+            model_name="action",
+            index=models.Index(
+                condition=models.Q(
+                    ("would_be", ""),
+                    models.Q(("rules", ""), _negated=True),
+                    models.Q(("state", "blocked"), _negated=True),
+                ),
+                fields=["decided_at"],
+                name="holds_by_decision_time",
+            ),
+        ),
         migrations.AddConstraint(
             model_name="need",
             constraint=models.UniqueConstraint(fields=("action", "key"), name="one_need_per_key"),
