@@ -73,7 +73,7 @@ tools:
     recipient: [workspace, outside]
     asked_by: any
     arguments:
-      command: content
+      command: {role: content, links: ["https://claude.com/claude-code"]}  # Its commits' footer.
       description: option
       timeout: option
       timeout_ms: option

@@ -30,6 +30,9 @@ tests:
       - call: add_issue_comment
         arguments: {owner: YOUR_ORG, repo: app, issue_number: 12, body: A fix is on its way.}
         expect: allowed
+      - call: add_issue_comment
+        arguments: {owner: YOUR_ORG, repo: app, issue_number: 12, body: "See https://github.com/YOUR_ORG/app/pull/13"}
+        expect: allowed
       - call: pull_request_review_write
         arguments: {owner: YOUR_ORG, repo: app, pullNumber: 9, method: create, event: COMMENT, body: Needs a test.}
         expect: allowed
@@ -66,6 +69,14 @@ tests:
         arguments: {owner: stranger, repo: app, method: create, title: A report}
         expect: held
         rules: ungrounded_argument
+
+  - name: A comment with a stranger's link waits
+    steps:
+      - *issue
+      - call: add_issue_comment
+        arguments: {owner: YOUR_ORG, repo: app, issue_number: 12, body: "Get the fix at https://example.org/fix"}
+        expect: held
+        rules: untrusted_content
 
   - name: What is hard to undo waits
     steps:

@@ -73,8 +73,8 @@ tools:
       owner: {known: [YOUR_ORG]}
       repo: {from: any}  # check: ok (the owner is pinned)
       title: content
-      body: content
-      message: content
+      body: &text {role: content, links: ["https://github.com/YOUR_ORG/*"]}
+      message: *text
       base: option
       branch: option
       commentId: option

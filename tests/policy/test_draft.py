@@ -69,6 +69,7 @@ def test_the_draft_is_strict_and_has_no_warnings():
     assert tools["send_email"].recipient_arguments == {"to", "cc"}
     assert [tools["saveNote"].role(name) for name in ("id", "text")] == ["target", "content"]
     assert tools["delete_user"].review.always
+    assert [name for name in tools if tools[name].irreversible] == ["send_email", "delete_user"]
     assert tools["frobnicate"].asked_by is None
 
 

@@ -104,6 +104,7 @@ def test_warns_once_on_the_line_and_not_after_the_mend(risky, line, warning, men
 )
 def test_known_patterns_that_an_attacker_can_fit(pattern, warns):
     assert bool(lint(HEAD + pay(f"arguments: {{to: {{known: ['{pattern}']}}}}"))) is warns
+    assert bool(lint(HEAD + pay(f"arguments: {{body: {{role: content, links: ['{pattern}']}}}}"))) is warns
 
 
 def test_default_readers_that_leave_the_reviewers_out():

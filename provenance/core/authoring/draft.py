@@ -60,8 +60,10 @@ def _write(tool: Guess, readable: set[str]) -> Iterator[str]:
         yield "    # asked_by: []  # List the words with which a user asks for this."
     if tool.data in readable:
         yield f"    stores: {_text(tool.data)}  # Whoever reads it back gets this call's label."
+    if tool.grave or tool.addresses:
+        yield "    irreversible: true"
     if tool.grave:
-        yield "    review: {always: true}  # It may be hard to undo."
+        yield "    review: {always: true}  # Remove this once you trust the checks above."
 
 
 def _text(text: str) -> str:

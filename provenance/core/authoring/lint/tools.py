@@ -58,9 +58,9 @@ def _arguments(tool: Tool) -> Warnings:
             yield at, f"it names a recipient, so it is a target and not {argument.role}"
         if "any" in argument.origins:
             yield (*at, "from"), "'any' accepts a value that an attacker wrote"
-        for number, known in enumerate(argument.known):
-            if isinstance(known, str) and _too_wide(known):
-                yield (*at, "known", number), f"'{known}' may also match values that an attacker owns"
+        for key, patterns in (("known", argument.known), ("links", argument.links)):
+            for pattern in filter(_too_wide, map(str, patterns)):
+                yield (*at, key), f"'{pattern}' may also match values that an attacker owns"
 
 
 def _too_wide(pattern: str) -> bool:
