@@ -5,14 +5,18 @@ import re
 from collections.abc import Iterable, Iterator
 
 MARK = "[secret]"
+_PLAIN = re.compile("[A-Za-z0-9]+")
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&apos;", " ": r"\+"}
 
 
 def scrub(text: str, secrets: Iterable[str]) -> str:
     forms = {form for secret in secrets for form in _forms(secret)}
+    # NUL lies between the characters when UTF-16 was read as UTF-8.
+    dense = text.replace("\0", "")
     for form in sorted(forms, key=len, reverse=True):
-        # NUL may lie between characters when UTF-16 was read as UTF-8.
-        text = re.sub(r"\x00{0,3}".join(map(_spellings, form)), MARK, text)
+        # No spelling changes a letter or a digit, and looking for those first is far quicker than the pattern.
+        if max(_PLAIN.findall(form), key=len, default="") in dense:
+            text = re.sub(r"\x00{0,3}".join(map(_spellings, form)), MARK, text)
     return text
 
 

@@ -29,7 +29,8 @@ def tell(routes: Iterable[Route], kind: str, data: JsonObject) -> list[Delivery]
     """A person on several of these routes gets one mail."""
     deliveries: dict[Route | User, Delivery] = {}
     for route in routes:
-        for person in people(route, data) if mails_each_person(route) else (None,):
+        readers: Iterable[User | None] = people(route, data) if mails_each_person(route) else [None]
+        for person in readers:
             deliveries[person or route] = Delivery(route=route, person=person, kind=kind, data=data)
     return Delivery.objects.bulk_create(deliveries.values())
 

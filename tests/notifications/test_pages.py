@@ -1,0 +1,86 @@
+import re
+
+from axe_playwright_python.sync_playwright import Axe
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from standardwebhooks.webhooks import Webhook
+
+from approvals.models import Action, Review
+from approvals.notifications import routes
+from approvals.notifications.models import Delivery, Route
+from provenance.models import Event
+from tests.support.examples import OFFICE
+
+GROUP = "<script>x()</script>![a](b)"
+
+
+def test_an_admin_adds_a_route_tests_it_and_sees_the_failure(live, windows, hook):
+    hook.answer = lambda handler: handler.say(b"", 503)
+    page = windows.open(live.person("root", "admins", GROUP), "/notifications", width=375)
+    assert Axe().run(page).response["violations"] == []
+    page.select_option("[name=audience]", label=GROUP)
+    page.select_option("[name=channel]", "webhook")
+    for destination, expected in (
+        ("nowhere", "is not valid"),
+        (f"{hook.url}/private-path", "signing secret"),
+    ):
+        page.get_by_label("Destination").fill(destination)
+        page.get_by_role("button", name="Add route").click()
+        page.get_by_text(expected).wait_for()
+    secret = page.inner_text("#secret")
+
+    page.get_by_role("button", name="Send a test").click()
+    page.get_by_text("The server answered HTTP 503.").wait_for()
+
+    assert Webhook(secret).verify(hook.seen[0].body, dict(hook.seen[0].headers))["type"] == "test"
+    written = page.content() + "".join(Event.objects.values_list("text", flat=True))
+    assert [hidden for hidden in (secret, "private-path") if hidden in written] == []
+    assert GROUP in page.inner_text("#routes")
+    assert Axe().run(page).response["violations"] == []
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    page.click("summary")
+    page.get_by_role("button", name="Remove this route").click()
+    page.get_by_text("Nobody is notified yet").wait_for()
+    assert [
+        event.data["change"] for event in Event.objects.filter(kind__startswith="notif").order_by("id")
+    ] == [
+        "added",
+        "removed",
+    ]
+
+
+def test_only_admins_manage_routes(gate, client, route):
+    added = route("group:security", "webhook", "https://hooks.example/a")
+    paths = ["", f"/routes/{added.id}/test", f"/routes/{added.id}/remove", f"/deliveries/{added.id}/retry"]
+    assert {client.post(f"/notifications{path}").status_code for path in paths} == {302}
+    client.force_login(gate.person("sam", "security", "reviewers").user)
+    assert {client.post(f"/notifications{path}").status_code for path in paths} == {403}
+    assert (Route.objects.count(), Delivery.objects.count()) == (1, 0)
+
+
+def test_opening_a_link_decides_nothing(gate, client, route, mailbox, sweep):
+    route("group:reviewers", "email")
+    reviewer, agent = gate.person("ana", "reviewers", email="ana@corp.example"), gate.agent(OFFICE)
+    held = agent.task().propose("write")
+    sweep()
+    (link,) = re.findall(r"https://argus\.example(\S+)", mailbox.mails[0].text)
+    client.force_login(reviewer.user)
+    assert (link, client.get(link).status_code) == (f"/actions/{held['id']}", 200)
+    assert (Action.objects.get().state, Review.objects.count()) == ("held", 0)
+
+
+def test_deliveries_are_paged_in_a_fixed_number_of_queries(gate, client, route):
+    admin, queries = gate.person("root", "admins").user, []
+    client.force_login(admin)
+    client.get("/notifications")
+    for count in (1, 59):
+        added = route(f"agent:{gate.agent(OFFICE).name}", "webhook", "https://hooks.example/a")
+        for _ in range(count):
+            routes.send_test(route_id=added.id, user=admin)
+        with CaptureQueriesContext(connection) as made:
+            first = client.get("/notifications").context
+        queries.append(len(made))
+    second = client.get("/notifications", {"after": first["older"]}).context
+    assert queries[0] == queries[1]
+    assert (len({*first["deliveries"], *second["deliveries"]}), second["older"]) == (60, None)
+    assert client.get("/notifications?failing&after=%00").context["deliveries"] == []
