@@ -1,1 +1,19 @@
-PERIODIC: dict[str, float] = {}
+"""The ledger's background work. Each job is safe to lose and safe to repeat."""
+
+import logging
+
+from celery import shared_task
+
+from approvals.ledger import sealing
+from approvals.ledger.claims import Broken
+
+PERIODIC = {"ledger.seal": 1.0}
+_log = logging.getLogger(__name__)
+
+
+@shared_task(name="ledger.seal")
+def seal() -> None:
+    try:
+        sealing.seal()
+    except Broken:
+        _log.error("The ledger is not intact, so nothing more is sealed. Run `argusweb ledger verify`.")

@@ -1,0 +1,17 @@
+import pytest
+
+from approvals.ledger import sealing
+from tests.support.examples import OFFICE, bill, fee
+
+
+@pytest.fixture
+def paid(gate):
+    """An approved and dispatched action, sealed under several checkpoints."""
+    agent, reviewer = gate.agent(OFFICE, "clerk"), gate.person("ana", "reviewers")
+    sealing.seal()
+    action = fee(bill(agent, requester="bo@corp.example"))
+    sealing.seal()
+    reviewer.approve(action)
+    agent.finish(action, "sent")
+    sealing.seal()
+    return action | {"reviewer": reviewer, "clerk": agent}
