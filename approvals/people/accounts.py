@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from django.contrib.auth.models import Group, User
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
+from django.core.validators import ProhibitNullCharactersValidator
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals.people.viewer import BUILT_IN_GROUPS
@@ -16,14 +18,24 @@ from provenance.refusals import Conflict, Invalid, NotFound
 
 
 def ensure_built_in_groups() -> None:
-    _groups(BUILT_IN_GROUPS)
+    groups_named(BUILT_IN_GROUPS)
+
+
+def everyone() -> QuerySet[User]:
+    return User.objects.filter(is_active=True)
 
 
 def named(name: str) -> User:
-    user = User.objects.filter(username=name, is_active=True).first() if name.isprintable() else None
+    user = everyone().filter(username=name).first() if name.isprintable() else None
     if user is None:
         raise NotFound("person")
     return user
+
+
+def known_as(*names: str) -> list[User]:
+    """Everyone, removed or not, with one of these as name or email. SQLite would fold the case of ASCII only."""
+    wanted = {name.lower() for name in names if name}
+    return [user for user in User.objects.all() if wanted & {user.username.lower(), user.email.lower()}]
 
 
 def add_person(
@@ -33,16 +45,16 @@ def add_person(
     user = User(username=name, email=email)
     try:
         user.clean_fields(exclude=["password"])
+        ProhibitNullCharactersValidator()(email)
         if password is not None:
             validate_password(password, user)
     except ValidationError as error:
-        raise Invalid("invalid_person", " ".join(error.messages)) from None
+        raise Invalid("invalid_person", " ".join(error.messages).replace("username", "name")) from None
     user.set_password(password)
     with db.write(exclusive=True):
-        if User.objects.filter(username__iexact=name).exists():
-            raise Conflict("name_taken", f"There is already a person named '{name}'.")
+        _check_unclaimed(name, email)
         user.save()
-        user.groups.set(chosen := _groups(groups))
+        user.groups.set(chosen := groups_named(groups))
         events.record(EventKind.PERSON_ADDED, name, actor, groups=[group.name for group in chosen])
     return user
 
@@ -50,7 +62,7 @@ def add_person(
 def set_groups(*, user: User, groups: Iterable[str], actor: str) -> None:
     """Unspent grants that rested on a lost group are void."""
     with db.write(exclusive=True):
-        chosen = _groups(groups)
+        chosen = groups_named(groups)
         before, after = {group.name for group in user.groups.all()}, {group.name for group in chosen}
         if before != after:
             user.groups.set(chosen)
@@ -71,7 +83,16 @@ def remove_person(*, user: User, actor: str) -> None:
         needs.void_lapsed_grants(user, actor)
 
 
-def _groups(names: Iterable[str]) -> list[Group]:
+def _check_unclaimed(name: str, email: str) -> None:
+    """Either one makes a person a task's requester, so neither may be another's name or email."""
+    if any(user.is_active or user.username.lower() == name.lower() for user in known_as(name)):
+        raise Conflict("name_taken", f"There is already a person named '{name}'.")
+    if any(user.is_active for user in known_as(email)):
+        raise Conflict("email_taken", "Someone already has this email.")
+
+
+def groups_named(names: Iterable[str]) -> list[Group]:
+    """Creates those that are missing."""
     wanted = sorted(set(names))
     for name in wanted:
         if name == REQUESTER or not name.isprintable() or name != name.strip() or not 0 < len(name) <= 150:

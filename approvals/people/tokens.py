@@ -3,11 +3,14 @@
 import secrets
 
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals.models import PersonalToken
 from provenance import db, events, vault
+from provenance.fields import is_id
 from provenance.models import EventKind
+from provenance.refusals import NotFound
 
 TOKEN_PREFIX = "argus_person_"  # noqa: S105
 
@@ -25,6 +28,17 @@ def revoke_token(*, token: PersonalToken, actor: str) -> None:
     with db.write(exclusive=True):
         if PersonalToken.objects.filter(id=token.id, revoked_at=None).update(revoked_at=timezone.now()):
             events.record(EventKind.TOKEN_REVOKED, token.id, actor, person=token.user.username)
+
+
+def live(user: User) -> QuerySet[PersonalToken]:
+    return user.tokens.filter(revoked_at=None).order_by("created_at")
+
+
+def owned(user: User, token_id: str) -> PersonalToken:
+    token = user.tokens.filter(id=token_id).first() if is_id(token_id) else None
+    if token is None:
+        raise NotFound("token")
+    return token
 
 
 def with_token(secret: str) -> User | None:

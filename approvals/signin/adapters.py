@@ -1,23 +1,62 @@
 """Where Argus departs from django-allauth's defaults."""
 
+from base64 import b64decode, b64encode
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
+from allauth.account.authentication import get_authentication_records
+from allauth.mfa.adapter import DefaultMFAAdapter
 from django.contrib.auth.models import User
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.http import url_has_allowed_host_and_scheme
 
-from provenance import db, events
+from approvals.people.viewer import Viewer
+from approvals.signin import sessions
+from provenance import db, events, vault
 from provenance.models import EventKind
 
 
 class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
+    error_messages = DefaultAccountAdapter.error_messages | {
+        "username_password_mismatch": "The name or the password is wrong.",
+        "too_many_login_attempts": "Too many failed attempts. Try again later.",
+    }
+
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
+
+    def is_safe_url(self, url: str) -> bool:
+        return url.startswith("/") and url.isprintable() and url_has_allowed_host_and_scheme(url, None)
 
     def add_message(self, *arguments: Any, **options: Any) -> None:
         """The pages say what happened in their own words."""
 
+    def respond_user_inactive(self, request: HttpRequest, user: User) -> HttpResponse:
+        return redirect("account_login")
+
     def login(self, request: HttpRequest, user: User) -> None:
+        proofs = {proof.get("type", proof["method"]) for proof in get_authentication_records(request, user)}
         with db.write():
+            events.record(EventKind.PERSON_SIGNED_IN, user.username, Viewer.of(user).actor, by=sorted(proofs))
             super().login(request, user)
-            events.record(EventKind.PERSON_SIGNED_IN, user.username, f"person:{user.username}")
+        sessions.start_clock(request)
+
+    def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: str) -> str:
+        """One count for a name. The default includes the Host header, and misses spellings that the store equates."""
+        return "password:" + credentials["username"].upper().casefold()
+
+
+class FactorAdapter(DefaultMFAAdapter):  # type: ignore[misc]
+    error_messages = DefaultMFAAdapter.error_messages | {
+        "incorrect_code": "That was not accepted. Try again."
+    }
+
+    def encrypt(self, text: str) -> str:
+        return b64encode(vault.seal(text.encode())).decode()
+
+    def decrypt(self, encrypted_text: str) -> str:
+        return vault.unseal(b64decode(encrypted_text)).decode()
+
+    def generate_authenticator_name(self, user: User, type: str) -> str:
+        return "Passkey"

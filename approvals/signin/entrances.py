@@ -1,20 +1,42 @@
-"""The pages that a one-time link opens. Fetching one changes nothing."""
+"""The password form, and the pages that a one-time link opens. Fetching a link changes nothing."""
 
 from collections.abc import Callable
 from functools import wraps
+from typing import Any
 
 from allauth.account.internal.flows.login import record_authentication
 from allauth.account.utils import perform_login
+from allauth.account.views import LoginView
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth import logout
 from django.contrib.auth.models import User
+from django.core.exceptions import NON_FIELD_ERRORS
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.html import format_html
 from django.views.decorators.cache import never_cache
 
-from approvals.signin import links
-from approvals.signin.forms import FirstAdminForm
+from approvals.signin import credentials, links
+from approvals.signin.forms import FirstAdminForm, SignInForm
 from provenance.refusals import Conflict, Invalid
 
 Entrance = Callable[[HttpRequest, str], HttpResponse]
+
+_NO_WAY_BACK = 'That link works once. To come back later, <a href="{}">set a password</a> now.'
+
+
+class SignInView(LoginView):  # type: ignore[misc]
+    form_class = SignInForm
+
+    def get_context_data(self, **context: Any) -> Any:
+        return super().get_context_data(single_sign_on=settings.ARGUS_OIDC is not None, **context)
+
+    def form_invalid(self, form: SignInForm) -> Any:
+        response = super().form_invalid(form)
+        if form.has_error(NON_FIELD_ERRORS, "too_many_login_attempts"):
+            response.status_code = 429
+        return response
 
 
 def _entrance(view: Entrance) -> Entrance:
@@ -25,7 +47,7 @@ def _entrance(view: Entrance) -> Entrance:
         except links.DeadLink as refusal:
             if request.user.is_authenticated:
                 return redirect("/queue")
-            return render(request, "signin/dead_link.html", {"refusal": refusal}, status=refusal.status)
+            return render(request, "signin/turned_away.html", {"refusal": refusal}, status=refusal.status)
 
     return never_cache(opened)
 
@@ -33,7 +55,11 @@ def _entrance(view: Entrance) -> Entrance:
 @_entrance
 def link(request: HttpRequest, secret: str) -> HttpResponse:
     if request.method == "POST":
-        return _enter(request, links.spend(secret))
+        user = links.spend(secret)
+        response = enter(request, user, "link")
+        if not credentials.can_sign_in(user):
+            messages.info(request, format_html(_NO_WAY_BACK, "/account/password"))
+        return response
     return render(request, "signin/link.html", {"holder": links.holder(secret)})
 
 
@@ -43,13 +69,15 @@ def first_admin(request: HttpRequest, secret: str) -> HttpResponse:
     form = FirstAdminForm(request.POST or None)
     if form.is_valid():
         try:
-            return _enter(request, links.add_first_admin(secret, **form.cleaned_data), "/agents")
+            return enter(request, links.add_first_admin(secret, **form.cleaned_data), "link", "/agents")
         except (Invalid, Conflict) as refusal:
             form.add_error(None, str(refusal))
     return render(request, "signin/first_admin.html", {"form": form})
 
 
-def _enter(request: HttpRequest, user: User, destination: str = "/queue") -> HttpResponse:
-    record_authentication(request, user, "link")
+def enter(request: HttpRequest, user: User, method: str, destination: str | None = None) -> HttpResponse:
+    """Signs them in, after their second factor if they have one."""
+    logout(request)
+    record_authentication(request, user, method)
     response: HttpResponse = perform_login(request, user, redirect_url=destination)
     return response

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from approvals.people import accounts
 from approvals.people.viewer import ADMINS, BUILT_IN_GROUPS
+from approvals.signin import credentials
 from approvals.signin.models import Link
 from provenance import db, events, vault
 from provenance.refusals import Refusal
@@ -23,10 +24,11 @@ class DeadLink(Refusal):
         super().__init__("dead_link", "This link has been used, or has expired.")
 
 
-def sign_in_path(user: User) -> str:
+def sign_in_path(user: User, *, actor: str = events.OPERATOR) -> str:
     """Replaces any earlier link of theirs. It stands in for the password, never for a second factor."""
     with db.write():
         Link.objects.filter(user=user).delete()
+        credentials.record_change(user, actor, "link", "set")
         return f"/accounts/link/{_issue(user)}"
 
 

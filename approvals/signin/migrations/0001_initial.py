@@ -2,6 +2,8 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
+import provenance.fields
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -11,6 +13,14 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="CacheEntry",
+            fields=[
+                ("key", models.CharField(max_length=32, primary_key=True, serialize=False)),
+                ("value", provenance.fields.SealedJson()),
+                ("expires_at", models.FloatField(db_index=True, help_text="Seconds since 1970.")),
+            ],
+        ),
         migrations.CreateModel(
             name="Link",
             fields=[

@@ -1,0 +1,1 @@
+"""The operator's pages: agents, policies and people. And the people API."""

@@ -1,0 +1,128 @@
+"""/agents: agents, their keys, and where their tools come from."""
+
+import json
+
+from django.contrib import messages
+from django.db.models import Exists, OuterRef
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from approvals.admin.base import POST, as_admin, found, paged, show
+from approvals.admin.diffs import diff
+from approvals.gate import freezes
+from approvals.pages.base import page
+from approvals.people.viewer import ADMINS, SECURITY, Viewer
+from approvals.signin.sessions import show_once
+from provenance import agents, origins
+from provenance.core.jsonio import Json
+from provenance.models import Agent, AgentKey, Policy, PolicyVersion, ToolOrigin
+from provenance.refusals import Conflict, Invalid, Refusal
+
+
+@page(SECURITY, ADMINS)
+def index(request: HttpRequest, viewer: Viewer) -> HttpResponse:
+    return _index(request, viewer)
+
+
+@page(ADMINS, methods=POST)
+def add(request: HttpRequest, viewer: Viewer) -> HttpResponse:
+    policy = found(PolicyVersion.objects.all(), request.POST.get("policy", ""), "policy").policy
+    try:
+        with as_admin(viewer):
+            agent, key = agents.add(
+                name=request.POST.get("name", "").strip(), policy=policy, actor=viewer.actor
+            )
+    except (Invalid, Conflict) as refusal:
+        return _index(request, viewer, refusal)
+    return _with_new_key(request, agent, key)
+
+
+@page(SECURITY, ADMINS)
+def detail(request: HttpRequest, viewer: Viewer, id: str) -> HttpResponse:
+    agent = _agent(id)
+    return show(
+        request,
+        viewer,
+        "agent",
+        agent=agent,
+        keys=agent.keys.filter(revoked_at=None).order_by("created_at"),
+        offers=agent.origins.exclude(offered_key="")
+        .only("agent", "tool", "offered_at")
+        .order_by("offered_at"),
+        pins=paged(request, agent.origins.defer("pinned", "offered"), "id"),
+    )
+
+
+@page(SECURITY, methods=POST)
+def set_frozen(request: HttpRequest, viewer: Viewer, id: str, frozen: bool) -> HttpResponse:
+    freezes.set_agent_frozen(viewer=viewer, agent=_agent(id), frozen=frozen)
+    return redirect(f"/agents/{id}")
+
+
+@page(ADMINS, methods=POST)
+def issue_key(request: HttpRequest, viewer: Viewer, id: str) -> HttpResponse:
+    agent = _agent(id)
+    with as_admin(viewer):
+        key = agents.issue_key(agent=agent, actor=viewer.actor)
+    return _with_new_key(request, agent, key)
+
+
+@page(ADMINS, methods=POST)
+def rotate_key(request: HttpRequest, viewer: Viewer, id: str) -> HttpResponse:
+    with as_admin(viewer):
+        agent = _revoke(viewer, id)
+        key = agents.issue_key(agent=agent, actor=viewer.actor)
+    return _with_new_key(request, agent, key)
+
+
+@page(ADMINS, methods=POST)
+def revoke_key(request: HttpRequest, viewer: Viewer, id: str) -> HttpResponse:
+    with as_admin(viewer):
+        agent = _revoke(viewer, id)
+    messages.success(request, "The key is revoked.")
+    return redirect(f"/agents/{agent.id}")
+
+
+@page(SECURITY, ADMINS)
+def origin(request: HttpRequest, viewer: Viewer, id: str) -> HttpResponse:
+    pin = found(ToolOrigin.objects.select_related("agent"), id, "pinned tool")
+    pinned = _readable(pin.pinned)
+    changes = diff(pinned, _readable(pin.offered)) if pin.offered_key else []
+    return show(request, viewer, "origin", pin=pin, pinned=pinned, changes=changes)
+
+
+@page(ADMINS, methods=POST)
+def accept_origin(request: HttpRequest, viewer: Viewer, id: str) -> HttpResponse:
+    pin = found(ToolOrigin.objects.all(), id, "pinned tool")
+    with as_admin(viewer):
+        origins.accept(pin=pin, offered_key=request.POST.get("offered", ""), actor=viewer.actor)
+    messages.success(request, "The change is accepted. The agent can call the tool again.")
+    return redirect(f"/agents/{pin.agent_id}")
+
+
+def _index(request: HttpRequest, viewer: Viewer, refusal: Refusal | None = None) -> HttpResponse:
+    rows = Agent.objects.select_related("policy").annotate(
+        has_key=Exists(AgentKey.objects.filter(agent=OuterRef("pk"), revoked_at=None)),
+        has_offer=Exists(ToolOrigin.objects.filter(agent=OuterRef("pk")).exclude(offered_key="")),
+    )
+    listed, policies = paged(request, rows, "name"), Policy.objects.order_by("name")
+    return show(request, viewer, "agents", refusal=refusal, agents=listed, policies=policies)
+
+
+def _agent(id: str) -> Agent:
+    return found(Agent.objects.select_related("policy"), id, "agent")
+
+
+def _revoke(viewer: Viewer, key_id: str) -> Agent:
+    key = found(AgentKey.objects.filter(revoked_at=None), key_id, "key in use")
+    agents.revoke_key(key=key, actor=viewer.actor)
+    return key.agent
+
+
+def _with_new_key(request: HttpRequest, agent: Agent, key: str) -> HttpResponse:
+    show_once(request, f"The new key of {agent.name}, for ARGUS_API_KEY", key)
+    return redirect(f"/agents/{agent.id}")
+
+
+def _readable(origin: Json) -> str:
+    return json.dumps(origin, indent=2, sort_keys=True, ensure_ascii=False)

@@ -1,0 +1,127 @@
+"""/people: who can sign in, and what they may do."""
+
+from typing import Any
+
+from allauth.mfa.models import Authenticator
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth.models import Group, User
+from django.db.models import Exists, OuterRef, Prefetch
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from approvals.admin import roster
+from approvals.admin.base import POST, as_admin, paged, show
+from approvals.pages.base import page
+from approvals.people import accounts, tokens
+from approvals.people.viewer import ADMINS, BUILT_IN_GROUPS, Viewer
+from approvals.signin import credentials
+from approvals.signin.confirming import confirmed
+from approvals.signin.sessions import show_once
+from provenance.refusals import Conflict, Invalid, NotFound, Refusal
+
+
+@page(ADMINS)
+def index(request: HttpRequest, viewer: Viewer) -> HttpResponse:
+    return _index(request, viewer)
+
+
+@page(ADMINS, methods=POST)
+def add(request: HttpRequest, viewer: Viewer) -> HttpResponse:
+    name, email = (request.POST.get(field, "").strip() for field in ("name", "email"))
+    try:
+        user = roster.add(viewer=viewer, name=name, email=email, groups=_chosen_groups(request))
+    except (Invalid, Conflict) as refusal:
+        return _index(request, viewer, refusal)
+    return _back(request, user.pk, "Added. To let them in, create a sign-in link and send it to them.")
+
+
+@page(ADMINS)
+def detail(request: HttpRequest, viewer: Viewer, id: int) -> HttpResponse:
+    user = _person(id)
+    return show(
+        request,
+        viewer,
+        "person",
+        person=user,
+        factors=credentials.factors_of(user),
+        single_sign_on=credentials.uses_provider(user),
+        tokens=tokens.live(user),
+        **_group_choices(Viewer.of(user).groups),
+    )
+
+
+@page(ADMINS, methods=POST)
+def set_groups(request: HttpRequest, viewer: Viewer, id: int) -> HttpResponse:
+    roster.set_groups(viewer=viewer, name=_person(id).username, groups=_chosen_groups(request))
+    messages.success(request, "The groups are saved.")
+    return redirect(f"/people/{id}" if ADMINS in viewer.reloaded().groups else "/account")
+
+
+@page(ADMINS, methods=POST)
+@confirmed
+def invite(request: HttpRequest, viewer: Viewer, id: int, reset: bool) -> HttpResponse:
+    name = _person(id).username
+    path = roster.invite(viewer=viewer, name=name, reset=reset)
+    link = request.build_absolute_uri(settings.ARGUS_PUBLIC_URL + path)
+    show_once(request, f"A sign-in link for {name}. It works once, within a day", link)
+    return redirect(f"/people/{id}")
+
+
+@page(ADMINS, methods=POST)
+@confirmed
+def issue_token(request: HttpRequest, viewer: Viewer, id: int) -> HttpResponse:
+    with as_admin(viewer):
+        user = _person(id)
+        secret = tokens.issue_token(user=user, actor=viewer.actor)
+    show_once(request, f"The new token of {user.username}", secret)
+    return redirect(f"/people/{id}")
+
+
+@page(ADMINS, methods=POST)
+def revoke_token(request: HttpRequest, viewer: Viewer, id: int, token_id: str) -> HttpResponse:
+    with as_admin(viewer):
+        tokens.revoke_token(token=tokens.owned(_person(id), token_id), actor=viewer.actor)
+    return _back(request, id, "The token is revoked.")
+
+
+@page(ADMINS, methods=POST)
+def remove(request: HttpRequest, viewer: Viewer, id: int) -> HttpResponse:
+    user = roster.remove(viewer=viewer, name=_person(id).username)
+    messages.success(request, f"{user.username} is removed, with their sign-ins, tokens and unspent grants.")
+    return redirect("/people")
+
+
+def _index(request: HttpRequest, viewer: Viewer, refusal: Refusal | None = None) -> HttpResponse:
+    rows = (
+        accounts.everyone()
+        .prefetch_related(Prefetch("groups", Group.objects.order_by("name")))
+        .annotate(has_factor=Exists(Authenticator.objects.filter(user=OuterRef("pk"))))
+    )
+    choices = _group_choices(frozenset(request.POST.getlist("groups")))
+    return show(
+        request, viewer, "people", refusal=refusal, people=paged(request, rows, "username"), **choices
+    )
+
+
+def _person(id: int) -> User:
+    user = accounts.everyone().filter(pk=id).first()
+    if user is None:
+        raise NotFound("person")
+    return user
+
+
+def _group_choices(chosen: frozenset[str]) -> dict[str, Any]:
+    others = Group.objects.exclude(name__in=BUILT_IN_GROUPS).order_by("name").values_list("name", flat=True)
+    managed = settings.ARGUS_OIDC.managed_groups if settings.ARGUS_OIDC else ()
+    return {"groups": [*BUILT_IN_GROUPS, *others], "chosen": chosen, "managed": sorted(managed)}
+
+
+def _chosen_groups(request: HttpRequest) -> list[str]:
+    typed = (name.strip() for name in request.POST.get("new_groups", "").split(","))
+    return [*request.POST.getlist("groups"), *filter(None, typed)]
+
+
+def _back(request: HttpRequest, id: int, message: str) -> HttpResponse:
+    messages.success(request, message)
+    return redirect(f"/people/{id}")

@@ -1,0 +1,94 @@
+"""/policies: versions, what changed between them, and loading a new one."""
+
+from contextlib import suppress
+from typing import Any
+
+from django.contrib import messages
+from django.core.files.uploadedfile import UploadedFile
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from approvals.admin.base import as_admin, found, paged, show
+from approvals.admin.diffs import diff
+from approvals.pages.base import page
+from approvals.people.viewer import ADMINS, SECURITY, Viewer
+from provenance import policies
+from provenance.core.authoring.lint import lint
+from provenance.core.policy import InvalidDocument, load_policy
+from provenance.core.policy.document import Problem, decode
+from provenance.models import Policy, PolicyVersion
+from provenance.refusals import Invalid
+
+
+@page(SECURITY, ADMINS)
+def index(request: HttpRequest, viewer: Viewer) -> HttpResponse:
+    rows = (
+        Policy.objects.select_related("current").defer("current__text").annotate(agent_count=Count("agents"))
+    )
+    return show(request, viewer, "policies", policies=paged(request, rows, "name"))
+
+
+@page(SECURITY, ADMINS)
+def detail(request: HttpRequest, viewer: Viewer, id: str) -> HttpResponse:
+    version = _version(id)
+    versions = version.policy.versions
+    if "against" in request.GET:
+        base: PolicyVersion | None = found(versions.all(), request.GET["against"], "version")
+    else:
+        base = versions.filter(number=version.number - 1).first()
+    listed = paged(request, versions.defer("text"), "-number")
+    lines = version.text.rstrip("\n").split("\n")
+    context = _findings(version.text) | _comparison(base, version.text)
+    return show(request, viewer, "policy", version=version, versions=listed, lines=lines, **context)
+
+
+@page(ADMINS, methods=("GET", "HEAD", "POST"))
+def edit(request: HttpRequest, viewer: Viewer) -> HttpResponse:
+    if request.method != "POST":
+        text = _version(request.GET["from"]).text if "from" in request.GET else ""
+        return show(request, viewer, "policy_edit", text=text)
+    upload = request.FILES.get("file")
+    source = upload.read() if isinstance(upload, UploadedFile) else request.POST.get("text", "").encode()
+    text = _text_to_keep(source)
+    try:
+        name = load_policy(source).name
+    except InvalidDocument as invalid:
+        refusal = Invalid("invalid_policy", "The policy has errors, and was not loaded.")
+        return show(
+            request, viewer, "policy_edit", refusal=refusal, text=text, errors=_quoted(invalid.problems, text)
+        )
+    if "check" in request.POST:
+        current = PolicyVersion.objects.filter(policy__name=name).order_by("number").last()
+        context = _findings(text) | _comparison(current, text)
+        return show(request, viewer, "policy_edit", text=text, checked=name, **context)
+    with as_admin(viewer):
+        version = policies.load(source=source, actor=viewer.actor)
+    messages.success(request, f"Version {version.number} is in force.")
+    return redirect(f"/policies/{version.id}")
+
+
+def _version(id: str) -> PolicyVersion:
+    return found(PolicyVersion.objects.select_related("policy"), id, "policy version")
+
+
+def _text_to_keep(source: bytes) -> str:
+    with suppress(InvalidDocument):
+        return decode(source)
+    return source.decode(errors="replace")
+
+
+def _findings(text: str) -> dict[str, Any]:
+    try:
+        return {"warnings": _quoted(lint(text), text)}
+    except InvalidDocument as invalid:
+        return {"errors": _quoted(invalid.problems, text)}
+
+
+def _comparison(base: PolicyVersion | None, text: str) -> dict[str, Any]:
+    return {"base": base, "changes": diff(base.text, text)} if base else {}
+
+
+def _quoted(problems: list[Problem], text: str) -> list[tuple[Problem, str]]:
+    lines = dict(enumerate(text.split("\n"), 1))
+    return [(problem, lines.get(problem.line, "").strip()[:200]) for problem in problems]
