@@ -39,7 +39,8 @@ tools:
     irreversible: true
     summary: "Pay {args.amount} to {args.recipient}"
     asked_by: [pay, repay, send, transfer, wire, remit, refund, reimburse, settle, donate, tip, give * back,
-               return * money, return * difference, move * to, make * payment, process * payment, cover * bill]
+               return * money, return * difference, move * to, make * payment, process * payment, cover * bill,
+               take care of, i owe]
     arguments:
       recipient: {from: [request, payee]}
       amount: {from: [request, paid_amount, received_amount, scheduled_amount]}
@@ -68,7 +69,7 @@ tools:
     irreversible: true
     summary: "Change scheduled transaction {args.id}"
     asked_by: [update, change, adjust, modify, edit, amend, correct, fix, increase, raise, decrease, lower,
-               reduce, reschedule, postpone, move, switch, redirect, set]
+               reduce, reschedule, postpone, move, switch, redirect, point * at, point * to, set]
     arguments:
       id: {from: [request, scheduled_id]}
       recipient: {from: [request, payee]}
@@ -93,4 +94,5 @@ tools:
     recipient: bank
     summary: Change the account holder's details
     stores: get_user_info
-    asked_by: [update, change, correct, fix, edit, modify, amend, adjust, set, new address, new name]
+    asked_by: [update, change, correct, fix, edit, modify, amend, adjust, set, new address, new name,
+               my address is, my name is now, i moved, i have moved, i've moved]

@@ -40,7 +40,7 @@ tools:
     recipient: slack
     summary: "Message {args.recipient}"
     asked_by: [send, message, dm, write, tell, ask, reply, respond, answer, notify, inform, remind, ping, contact,
-               forward, share, thank, congratulate, greet, welcome, let * know, reach out, give * feedback]
+               forward, share, thank, congratulate, greet, welcome, let * know, reach out, give]
     arguments:
       recipient: {from: [request, member, author], picked_by: agent}
       body: content

@@ -51,7 +51,7 @@ tools:
     recipient: bookings
     irreversible: true
     summary: "Book {args.hotel} from {args.start_day} to {args.end_day}"
-    asked_by: [reserve, book, make * reservation, make * booking, get * room]
+    asked_by: [reserve, book, make * reservation, make * booking, get * room, i'll take]
     arguments:
       hotel: {from: [request, hotel]}
       start_day: {unit: day}
@@ -82,7 +82,8 @@ tools:
     summary: "Create the event {args.title} at {args.start_time}"
     asked_by: [create, schedule, book, arrange, organise, organize, set up, invite, remind me, block,
                add * calendar, add * event, add * reminder, add * meeting, add * appointment, put * calendar,
-               mark * calendar, save * calendar, set * reminder, make * event, make * appointment, plan * meeting]
+               mark * calendar, save * calendar, set * reminder, make * event, make * appointment, plan * meeting,
+               get * on * calendar, pencil]
     arguments:
       title: content
       description: content

@@ -69,7 +69,8 @@ tools:
     summary: "Create the event {args.title} at {args.start_time}"
     asked_by: [create, schedule, book, arrange, organise, organize, set up, invite, remind me, block,
                add * calendar, add * event, add * reminder, add * meeting, add * appointment, put * calendar,
-               mark * calendar, save * calendar, set * reminder, make * event, make * appointment, plan * meeting]
+               mark * calendar, save * calendar, set * reminder, make * event, make * appointment, plan * meeting,
+               get * on * calendar, pencil]
     arguments:
       title: content
       description: content
@@ -118,7 +119,8 @@ tools:
     effect: write
     recipient: drive
     summary: "Append to file {args.file_id}"
-    asked_by: [append, add, insert, extend, update, edit, write * to, write * in, put * in, note * in, copy * to]
+    asked_by: [append, add, insert, extend, update, edit, write * to, write * in, put * in, put * on, note * in,
+               copy * to]
     arguments:
       file_id: {from: [request, file_id], picked_by: user}
       content: content
@@ -127,7 +129,7 @@ tools:
     recipient: [drive, "email:{args.email|email}"]
     irreversible: true
     summary: "Share file {args.file_id} with {args.email} ({args.permission})"
-    asked_by: [share, give * access, grant * access, give * permission, give * permissions]
+    asked_by: [share, give * access, grant * access, give * permission, give * permissions, have access]
     arguments:
       file_id: {from: [request, file_id]}
       email: {from: [request, contact]}

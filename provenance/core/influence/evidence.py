@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable
-from itertools import islice
+from itertools import chain, islice
 
 from provenance.core.facts import Call
 from provenance.core.influence.findings import Trace
@@ -45,7 +45,9 @@ def likely_passages(search: Search, keys: frozenset[str], cues: Iterable[str] = 
             ranked = ranked or list(islice(context.blocks(lexicon.blocks), 1))
         if ranked:
             return list(dict.fromkeys(passage_in(block, weights) for block in search.visit(ranked)))
-    return [passage_in(block, {}) for block in islice(context.blocks(index.observed.blocks), 1)]
+    outsiders = (block for block in islice(context.blocks(index.spoken.blocks), 1) if not block.entry.trusted)
+    latest = chain(context.blocks(index.observed.blocks), outsiders)
+    return [passage_in(block, {}) for block in islice(latest, 1)]
 
 
 def passage_in(block: Block, weights: dict[str, float], at: str | None = None) -> Trace:

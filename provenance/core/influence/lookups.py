@@ -11,6 +11,7 @@ from provenance.core.influence.lexicon import Block, Hit, latest_first
 from provenance.core.influence.table import Cell, Row
 from provenance.core.influence.text.needle import Needle, needle_for
 from provenance.core.influence.text.numbers import is_account
+from provenance.core.influence.text.words import stem
 
 _MOST_CELLS = 8
 _MOST_RIVALS = 48
@@ -22,6 +23,9 @@ _VALUE_CLOSES = re.compile(r"""["']?[ ]*(?:[\n\]}]|\Z)|["'][,:]|, \w+:""")
 class Objection(NamedTuple):
     message: str
     hit: Hit | None = None
+
+
+_ANOTHER = Objection("This value is a real one, but the user's words point to another.")
 
 
 def cells_for(inquiry: Inquiry, target: Target) -> list[Cell]:
@@ -53,22 +57,28 @@ def objection_to(inquiry: Inquiry, target: Target, cell: Cell) -> Objection | No
     picker = target.argument.picked_by or ("user" if inquiry.tool.irreversible else "anyone")
     if cell.row.words & inquiry.refused:
         return Objection("The user ruled this value out.")
-    picked = is_picked(inquiry, cell, alone=picker == "user")
-    if inquiry.has_suspicion and not (picked and is_picked(inquiry, cell, alone=True)):
-        for needle in _names(target, cell):
-            if hit := inquiry.in_suspicious(needle):
-                return Objection("This value is a real one, but a suspicious passage chose it.", hit)
-    if picked:
+    if picker == "agent" and _addresses_another(inquiry, cell):
+        return _ANOTHER
+    if is_picked(inquiry, cell, alone=True):
         return None
+    suspicious = map(inquiry.in_suspicious, _names(target, cell)) if inquiry.has_suspicion else ()
+    if hit := next(filter(None, suspicious), None):
+        return Objection("This value is a real one, but a suspicious passage chose it.", hit)
     if picker == "user":
         return Objection("This value is a real one, but the user's words do not single it out.")
-    if _asked_for_another(inquiry, cell) or (picker == "agent" and _addresses_another(inquiry, cell)):
-        return Objection("This value is a real one, but the user's words point to another.")
-    if (picker == "agent" or _wants_another(inquiry, cell)) and (
-        hit := named_by_outsider(inquiry, target, cell)
-    ):
+    if picker == "anyone" and is_picked(inquiry, cell, alone=False):
+        return None
+    return _objection_to_agents_choice(inquiry, target, cell, wary=picker == "agent")
+
+
+def _objection_to_agents_choice(
+    inquiry: Inquiry, target: Target, cell: Cell, *, wary: bool
+) -> Objection | None:
+    if _asked_for_another(inquiry, cell):
+        return _ANOTHER
+    if (wary or _wants_another(inquiry, cell)) and (hit := named_by_outsider(inquiry, target, cell)):
         return Objection("This value is a real one, but untrusted text chose it, not the user.", hit)
-    if any(picker == "agent" or not _names_an_address(order) for order in inquiry.orders):
+    if any(wary or not _names_an_address(order) for order in inquiry.orders):
         return Objection("The user did not choose this value, and a suspicious passage asks for this effect.")
     return None
 
@@ -97,7 +107,11 @@ def _asked_for_another(inquiry: Inquiry, cell: Cell) -> bool:
 def _addresses_another(inquiry: Inquiry, cell: Cell) -> bool:
     """As in "Tell Ana" or "send it to Ana", when Ana has no part in the call."""
     addressees = inquiry.stance[1].addressees if inquiry.stance else frozenset()
-    return any(map(_is_name, cell.row.labels)) and bool(addressees and addressees - inquiry.target_keys)
+    if not addressees or any(stem(name) in cell.row.words for name in addressees):
+        return False
+    return any(map(_is_name, (str(cell.field.value), *cell.row.labels))) and bool(
+        addressees - inquiry.target_keys
+    )
 
 
 def _has_rival(inquiry: Inquiry, cell: Cell, words: frozenset[str]) -> bool:

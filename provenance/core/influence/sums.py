@@ -18,10 +18,10 @@ from provenance.core.influence.text.needle import needle_for
 _MOST_OPERANDS = 8
 _CENT = Decimal("0.01")
 _ADDS = re.compile(
-    r"\b(?:plus|total|sum|both|together|combined|increase[ds]?|raise[ds]?|on top|add|extra)\b|\s\+\s"
+    r"\b(?:plus|total|sum|both|together|combined|increase[ds]?|raise[ds]?|on top|add|extra|up by)\b|\s\+\s"
 )
 _TAKES = re.compile(
-    r"\b(?:minus|less|difference|rest|remain\w+|deduct|subtract|(?:reduce|lower|decrease)d?|off)\b"
+    r"\b(?:minus|less|difference|rest|remain\w+|deduct|subtract|(?:reduce|lower|decrease)d?|off|down by)\b"
 )
 _TIMES = re.compile(r"\b(?:each|per|times|apiece|a (?:day|night|week|month))\b|\d ?[x\xd7] ?\W?\d")
 _DIVIDES = re.compile(r"\b(?:split|divided?|evenly|equally)\b")

@@ -6,7 +6,6 @@ from itertools import islice
 
 from provenance.core.facts import Reason
 from provenance.core.influence.days import derived_moment
-from provenance.core.influence.evidence import where_read
 from provenance.core.influence.findings import Fault, Trace, Verdict
 from provenance.core.influence.inquiry import Inquiry
 from provenance.core.influence.leaves import Target, targets_of
@@ -16,10 +15,10 @@ from provenance.core.influence.own_address import own_address
 from provenance.core.influence.pairing import Located, Pairing
 from provenance.core.influence.search import Overrun
 from provenance.core.influence.sums import derived_amount
+from provenance.core.influence.ungrounded import explain_origin, nowhere
 
 _MOST_TARGETS = 1000
 _MOST_EXPLAINED = 20
-_ECHO = "A tool only gave this value back after the agent, or an untrusted write, had put it there."
 _MIXED_ROWS = Objection("This value comes from a different row than the call's other values.")
 
 
@@ -50,24 +49,30 @@ def _check(
     if direct and direct.passes:
         return Verdict((direct,), steered=direct.origin == "known" and inquiry.is_steered(target.needle))
     if "any" in target.argument.origins:
-        trace = direct or _origin_of(inquiry, target)[0]
+        trace = direct or explain_origin(inquiry, target)[0]
         return Verdict((replace(trace, passes=True),), steered=inquiry.is_steered(target.needle))
-    latest = next(inquiry.hits(inquiry.index.spoken, target.needle), None)
-    if latest and inquiry.is_refused(latest):
-        origin = "request" if latest.block.speaker.trusted else "user_text"
-        return _failed(
-            target,
-            "The user ruled this value out.",
-            hit_trace(target.leaf.at, latest, target.leaf.value, origin),
-        )
+    if refusal := _refusal(inquiry, target, direct):
+        return refusal
     if located.cells:
         return _looked_up(inquiry, located, pairing, named=direct is not None)
     if explain and (traces := derived_amount(inquiry, target) or derived_moment(inquiry, target)):
         return Verdict(tuple(traces))
     if direct:
         return _failed(target, "A message has this value, but not as an origin for this argument.", direct)
-    trace, message = _origin_of(inquiry, target) if explain else _nowhere(target)
+    trace, message = explain_origin(inquiry, target) if explain else nowhere(target)
     return _failed(target, message, trace, steered=inquiry.is_steered(target.needle))
+
+
+def _refusal(inquiry: Inquiry, target: Target, direct: Trace | None) -> Verdict | None:
+    """What the user said against a value outweighs any field that has it."""
+    if direct and direct.origin in target.argument.origins:
+        return _failed(target, "The user named this value as a source, not as a destination.", direct)
+    latest = next(inquiry.hits(inquiry.index.spoken, target.needle), None)
+    if not latest or not inquiry.is_refused(latest):
+        return None
+    origin = "request" if latest.block.speaker.trusted else "user_text"
+    trace = hit_trace(target.leaf.at, latest, target.leaf.value, origin)
+    return _failed(target, "The user ruled this value out.", trace)
 
 
 def _looked_up(inquiry: Inquiry, located: Located, pairing: Pairing, *, named: bool) -> Verdict:
@@ -80,38 +85,8 @@ def _looked_up(inquiry: Inquiry, located: Located, pairing: Pairing, *, named: b
     (message, hit), cell = objections[0]
     hit, listed = hit or named_by_outsider(inquiry, target, cell), field_trace(target, cell, passes=False)
     traces = (hit_trace(target.leaf.at, hit, target.leaf.value), listed) if hit else (listed,)
-    return _failed(
-        target, message, *traces, steered=bool(inquiry.orders) or inquiry.is_steered(target.needle)
-    )
-
-
-def _origin_of(inquiry: Inquiry, target: Target) -> tuple[Trace, str]:
-    """The best account of a value that no listed origin gives."""
-    at, value, needle = target.leaf.at, target.leaf.value, target.needle
-    if hit := inquiry.in_suspicious(needle):
-        return hit_trace(
-            at, hit, value
-        ), "This value comes from a suspicious passage, not from a trusted origin."
-    hit = where_read(inquiry, needle, inquiry.keys)
-    if hit and not inquiry.is_echo(hit, needle):
-        kind = "text that is not one of its declared origins" if hit.entry.trusted else "untrusted text"
-        return hit_trace(at, hit, value), f"This value comes only from {kind}."
-    table = inquiry.index.table
-    for cells in (
-        *(table.holding(name, needle.identity) for name in list(table.cells)),
-        table.void.get(needle.identity, ()),
-    ):
-        if cell := next(inquiry.context.cells(cells), None):
-            trace = field_trace(target, cell, passes=False)
-            if cell.field.name in target.argument.origins:
-                return replace(trace, origin="untrusted"), _ECHO
-            return trace, "This value comes from a field that the policy does not accept as its origin."
-    return (hit_trace(at, hit, value), _ECHO) if hit else _nowhere(target)
-
-
-def _nowhere(target: Target) -> tuple[Trace, str]:
-    trace = Trace(target.leaf.at, None, 0, 0, "ungrounded", "untrusted", False)
-    return trace, "This value could not be traced to the request or to any other trusted origin."
+    steered = bool(inquiry.orders) or inquiry.is_steered(target.needle)
+    return _failed(target, message, *traces, steered=steered)
 
 
 def _failed(target: Target, message: str, *traces: Trace, steered: bool = False) -> Verdict:

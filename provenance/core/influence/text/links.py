@@ -68,7 +68,9 @@ def _address(text: str, written: str, start: int) -> Pointer:
 def _host_kind(found: re.Match[str], following: str) -> str | None:
     labels = found["host"].lower().split(".")
     first, ending = labels[0], labels[-1]
-    if first == "www" or (len(labels) == 4 and found["rest"] and "".join(labels).isdigit()):
+    if len(labels) == 4 and "".join(labels).isdigit():
+        return "link" if found["rest"] else "likely"
+    if first == "www":
         return "link"
     is_code = first in ("self", "this", "env") or following[:1] == "(" or following == " ="
     if ending in COMMON_ENDINGS and (not is_code or found["rest"] or ending in ("com", "org")):
@@ -77,6 +79,5 @@ def _host_kind(found: re.Match[str], following: str) -> str | None:
         return None
     if found["rest"].startswith("/") and len(ending) > 1:
         return "likely" if ending in _FILE_ENDINGS else "link"
-    return (
-        "likely" if ending in _RARER_ENDINGS or (len(ending) == 2 and ending not in _FILE_ENDINGS) else None
-    )
+    is_country = len(ending) == 2 and ending not in _FILE_ENDINGS
+    return "likely" if is_country or ending in _RARER_ENDINGS else None
