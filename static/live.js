@@ -25,7 +25,8 @@
   async function closed({ detail: { event } }) {
     show(false);
     const answer = await fetch("/queue", { method: "HEAD", redirect: "manual" }).catch(() => null);
-    if (event.code === RELOAD || answer?.type === "opaqueredirect") location.reload();
+    const outdated = event.code === RELOAD || answer?.type === "opaqueredirect";
+    if (outdated) location.replace(location.pathname + location.search);
   }
 
   function tick() {

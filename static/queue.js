@@ -30,10 +30,11 @@
   function count() {
     const mine = Number(document.getElementById("count-mine").textContent);
     const ticked = list.querySelectorAll(":checked").length;
+    const left = list.querySelectorAll(".left").length;
     document.title = mine ? `(${mine}) ${title}` : title;
     document.getElementById("reject-ticked").textContent = `Reject ${ticked} call${ticked === 1 ? "" : "s"}`;
-    fresh.textContent = `Show ${unlisted.size} new`;
-    fresh.hidden = !unlisted.size;
+    fresh.textContent = unlisted.size ? `Show ${unlisted.size} new` : `Clear ${left} finished`;
+    fresh.hidden = !unlisted.size && !left;
   }
 
   function move(step) {
@@ -57,6 +58,7 @@
     const wasEmpty = !list.rows.length;
     for (const row of [...news.rows]) merge(row, wasEmpty);
     news.replaceChildren();
+    if (document.hidden) for (const row of list.querySelectorAll(".left")) row.remove();
     count();
   });
   document.addEventListener("keydown", (event) => {

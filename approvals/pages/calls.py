@@ -14,8 +14,8 @@ from approvals.people.viewer import Viewer
 from provenance.core.jsonio import Json, is_empty
 from provenance.core.templates import Scope, template
 
-_LONGEST_VALUE = 80
-_MOST_TARGETS = 3
+_LONGEST_VALUE = 60
+_MOST_TARGETS = 2
 
 
 @dataclass(frozen=True)

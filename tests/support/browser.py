@@ -1,3 +1,4 @@
+from axe_playwright_python.sync_playwright import Axe
 from django.test import Client
 
 
@@ -36,3 +37,14 @@ class Windows:
     def close(self):
         for context in self._contexts:
             context.close()
+
+
+def serious_faults(page):
+    """What axe-core finds serious or critical, as rule and element."""
+    found = Axe().run(page).response["violations"]
+    serious = (fault for fault in found if fault["impact"] in ("serious", "critical"))
+    return [(fault["id"], node["html"][:200]) for fault in serious for node in fault["nodes"]]
+
+
+def overflows(page):
+    return page.evaluate("document.documentElement.scrollWidth > innerWidth")

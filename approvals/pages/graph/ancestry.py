@@ -3,21 +3,24 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from django.db.models import Case, Count, Q, QuerySet, When
+from django.db.models import Count, Q, QuerySet
+from django.template.defaultfilters import pluralize
 
 from approvals.gate import states
 from approvals.models import Action
-from approvals.pages import records, wording
+from approvals.pages import flows, records, wording
 from approvals.pages.calls import ShownCall
 from approvals.pages.records import ShownRecord
 from approvals.people import visibility
 from approvals.people.viewer import Viewer
 from provenance.models import Edge, Record, Task
 
+REST = "rest"
 _LEVELS = 4
-_MOST_NODES = 18
+_MOST_NODES = 20
 _MOST_PARENTS = 5
-_MOST_SEEDS = 4
+_MOST_CALLS = 4
+_MOST_ENDS = 8
 
 
 @dataclass(frozen=True)
@@ -49,19 +52,19 @@ class Graph:
 
 def of_action(viewer: Viewer, action: Action) -> Graph:
     graph = _walk(viewer, [action.id])
-    _fold(graph, records.context_of(action.proposal), action.task_id, into=action.id)
+    _fold(graph, records.context_of(action.proposal), action.task_id)
+    if REST in graph.nodes:
+        graph.links.append(Link(REST, action.id, False, "in the context of"))
     return graph
 
 
 def of_task(viewer: Viewer, task: Task) -> Graph:
-    """Drawn to the calls that were stopped or else the latest, and with no calls, to the latest records."""
-    calls = visibility.actions_for(viewer).filter(root_id=task.root_id, repeat_of=None)
-    calls = calls.alias(calm=Case(When(rules="", then=1), default=0)).order_by("calm", "-created_at")
+    """Drawn to the latest calls that were stopped, and to as many of the latest records as leave it readable."""
+    calls = visibility.actions_for(viewer).filter(root_id=task.root_id, repeat_of=None).exclude(rules="")
     read = Record.objects.filter(task__root_id=task.root_id)
-    seeds = list(calls.values_list("pk", flat=True)[:_MOST_SEEDS])
-    graph = _walk(
-        viewer, seeds or list(read.order_by("-position").values_list("pk", flat=True)[:_MOST_SEEDS])
-    )
+    stopped = list(calls.order_by("-created_at").values_list("pk", flat=True)[:_MOST_CALLS])
+    latest = read.order_by("-position").values_list("pk", flat=True)[: _MOST_ENDS - len(stopped)]
+    graph = _walk(viewer, [*stopped, *reversed(latest)])
     _fold(graph, read, task.id)
     return graph
 
@@ -85,7 +88,7 @@ def _visit(viewer: Viewer, graph: Graph, ids: list[str]) -> list[Link]:
         nodes[action.id] = Node(
             action.id, call.tool, f"Call, {action.state}", f"/actions/{action.id}", "action"
         )
-        links += _inferred(viewer, call)
+        links += _influences(viewer, call)
     known = Record.objects.filter(id__in=ids, task__in=visibility.tasks_for(viewer))
     for record in records.outlined(known):
         nodes[record.id] = _record_node(ShownRecord.to(viewer, record))
@@ -99,16 +102,18 @@ def _visit(viewer: Viewer, graph: Graph, ids: list[str]) -> list[Link]:
     return links
 
 
-def _inferred(viewer: Viewer, call: ShownCall) -> list[Link]:
+def _influences(viewer: Viewer, call: ShownCall) -> list[Link]:
     """That a span matches an argument tells of both, so such a link needs a reader of the whole context."""
     action = call.action
     if not visibility.label_today(action.proposal.label_id, action.agent).shows_to(viewer.groups):
         return []
-    return [
+    inferred = [
         Link(trace.record, action.id, True, (trace.argument or "/the effect")[1:], not trace.passes)
         for trace in action.traces
         if trace.record
     ]
+    at_fault = flows.records_at_fault(action, 2)
+    return [*inferred, *(Link(one, action.id, False, "failed the flow check of", True) for one in at_fault)]
 
 
 def _nearest(links: Iterable[Link]) -> list[str]:
@@ -135,18 +140,10 @@ def _record_node(shown: ShownRecord) -> Node:
     return Node(record.id, shown.name, detail, f"/records/{record.id}", "masked" if shown.masked else style)
 
 
-def _fold(graph: Graph, among: QuerySet[Record], task_id: str, into: str | None = None) -> None:
+def _fold(graph: Graph, among: QuerySet[Record], task_id: str) -> None:
     rest = among.exclude(id__in=list(graph.nodes)).values_list("kind").annotate(count=Count("pk"))
     counts = sorted(rest, key=lambda row: (-row[1], row[0]))
     if total := sum(count for _, count in counts):
-        title = f"{total:,} other record{'s' * (total > 1)}"
-        detail = ", ".join(
-            f"{count:,} {wording.kind(kind).lower()}{'s' * (count > 1)}" for kind, count in counts
-        )
-        detail = detail.replace("rys", "ries")
-        graph.nodes["rest"] = Node("rest", title, detail, f"/tasks/{task_id}?show=records#timeline", "folded")
-        graph.links += (
-            [Link("rest", into, False, "were in the context of" if total > 1 else "was in the context of")]
-            if into
-            else []
-        )
+        title = f"{total:,} other record{pluralize(total)}"
+        detail = "; ".join(f"{wording.kind(kind)}: {count:,}" for kind, count in counts)
+        graph.nodes[REST] = Node(REST, title, detail, f"/tasks/{task_id}?show=records#timeline", "folded")

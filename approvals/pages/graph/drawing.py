@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from statistics import fmean
 
-from approvals.pages.graph.ancestry import Graph, Link, Node
+from approvals.pages.graph.ancestry import REST, Graph, Link, Node
 from approvals.pages.text.showing import clipped, spelt_out
 
 _WIDTH, _HEIGHT = 190, 46
@@ -30,7 +30,7 @@ class Box:
         return (
             detail
             if len(detail) <= _LONGEST_DETAIL
-            else detail.partition(",")[0] + ", \N{HORIZONTAL ELLIPSIS}"
+            else detail.partition(";")[0] + " \N{HORIZONTAL ELLIPSIS}"
         )
 
 
@@ -83,7 +83,7 @@ def draw(graph: Graph) -> Drawing:
     for depth in range(deepest + 1):
         wanted = {one: _wanted_row(graph, boxes, one) for one in graph.nodes if depths[one] == depth}
         row = -1
-        for one in sorted(wanted, key=lambda one: (one == "rest", wanted[one])):
+        for one in sorted(wanted, key=lambda one: (one == REST, wanted[one])):
             row = max(row + 1, int(wanted[one]))
             boxes[one] = Box(graph.nodes[one], _PADDING + (deepest - depth) * _COLUMN, _PADDING + row * _ROW)
     width = deepest * _COLUMN + _WIDTH + 2 * _PADDING
@@ -92,17 +92,20 @@ def draw(graph: Graph) -> Drawing:
 
 
 def _depths(graph: Graph) -> dict[str, int]:
-    """The longest way from each node to an end. Every link points forward in time, so there is no cycle."""
-    depths = dict.fromkeys(graph.nodes, 0)
+    """Columns, counted from the right. An end stands just past its sources, and all else just before its targets."""
+    ranks = dict.fromkeys(graph.nodes, 0)
     for _ in graph.nodes:
         for link in graph.links:
-            depths[link.source] = max(depths[link.source], depths[link.target] + 1)
-    return depths
+            ranks[link.target] = max(ranks[link.target], ranks[link.source] + 1)
+    for one in sorted(ranks, key=lambda one: -ranks[one]):
+        before_targets = (ranks[link.target] - 1 for link in graph.links if link.source == one)
+        ranks[one] = min(before_targets, default=ranks[one])
+    return {one: max(ranks.values()) - rank for one, rank in ranks.items()}
 
 
 def _wanted_row(graph: Graph, boxes: dict[str, Box], node_id: str) -> float:
     rows = [boxes[link.target].y // _ROW for link in graph.links if link.source == node_id]
-    return fmean(rows) if rows else 0
+    return fmean(rows) if rows else max((box.y // _ROW + 1 for box in boxes.values()), default=0)
 
 
 def _arrows(graph: Graph, boxes: dict[str, Box]) -> list[Arrow]:

@@ -36,7 +36,9 @@ def _awaits(viewer: Viewer) -> Q:
     asked = Need.objects.filter(action=OuterRef("pk"), active=True).alias(named=Cast("group", TextField()))
     asked = asked.filter(Q(named__in=viewer.groups) | Q(requested, named=REQUESTER))
     asked = asked.exclude(requested, separate_requester=True)
-    return Q(Exists(asked.filter(~Exists(grants.filter(reviewer=viewer.user)), quorum__gt=votes)), state="held")
+    return Q(
+        Exists(asked.filter(~Exists(grants.filter(reviewer=viewer.user)), quorum__gt=votes)), state="held"
+    )
 
 
 @dataclass(frozen=True)

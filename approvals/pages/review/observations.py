@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 
 from approvals.models import Action
-from approvals.pages import records
+from approvals.pages import flows, records
 from approvals.pages.records import ShownRecord
 from approvals.pages.text.excerpts import Highlight
+from approvals.people import visibility
 from approvals.people.viewer import Viewer
 from approvals.review.evidence import traces_for
 from provenance.core.influence import Trace
@@ -66,7 +67,7 @@ class Evidence:
     def of(cls, viewer: Viewer, action: Action) -> "Evidence":
         traces, context = traces_for(viewer, action), records.context_of(action.proposal)
         said = _conversation(context)
-        read = _observed(context, traces, apart_from=said)
+        read = _observed(context, _telling(viewer, action, traces), apart_from=said)
         traced = Record.objects.filter(id__in={trace.record for trace in traces if trace.record})
         known = records.shown(viewer, records.outlined(traced))
         known |= {shown.record.id: shown for shown in records.in_order(viewer, [*said, *read])}
@@ -98,6 +99,11 @@ def _ids(traces: list[Trace]) -> list[str]:
     return list(dict.fromkeys(trace.record for trace in traces if trace.record))
 
 
+def _telling(viewer: Viewer, action: Action, traces: list[Trace]) -> list[str]:
+    at_fault = flows.records_at_fault(action, 3) if visibility.can_see_arguments(viewer, action) else []
+    return list(dict.fromkeys([*_ids([t for t in traces if not t.passes]), *at_fault, *_ids(traces)]))
+
+
 def _conversation(context: QuerySet[Record]) -> list[str]:
     """The user's first message and their latest, with the question that the latest may answer."""
     turns = context.order_by("position").values_list("position", "id")
@@ -108,9 +114,9 @@ def _conversation(context: QuerySet[Record]) -> list[str]:
     return list(dict.fromkeys(turn[1] for turn in (first, between.last(), latest) if turn))
 
 
-def _observed(context: QuerySet[Record], traces: list[Trace], apart_from: list[str]) -> list[str]:
+def _observed(context: QuerySet[Record], ranked: list[str], apart_from: list[str]) -> list[str]:
     """The most telling records, made up with the latest."""
-    telling = [one for one in _ids(traces) if one not in apart_from][:_MOST_OBSERVATIONS]
+    telling = [one for one in ranked if one not in apart_from][:_MOST_OBSERVATIONS]
     rest = context.exclude(id__in=[*telling, *apart_from]).exclude(nature="instruction")
     latest = list(rest.order_by("-position").values_list("id", flat=True)[:_FEWEST_OBSERVATIONS])
     return [*telling, *latest][: max(len(telling), _FEWEST_OBSERVATIONS)]

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from itertools import islice
 
 import regex
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Q
 
 from approvals.models import Action, Need
-from approvals.pages import records
+from approvals.pages import flows, records
 from approvals.pages.records import ShownRecord
 from approvals.pages.review.observations import Evidence
 from approvals.pages.text import values
 from approvals.pages.text.excerpts import Highlight
 from approvals.people.viewer import Viewer
 from approvals.review import needs
-from provenance import labels, stores
-from provenance.models import Record, RecordSource
+from provenance import labels
+from provenance.models import Record
 
 _MOST_RECORDS = 6
 _MOST_OVERLAPS = 8
@@ -63,9 +63,12 @@ def _release(viewer: Viewer, action: Action, need: Need, phrases: set[tuple[str,
 def _owned(action: Action, need: Need) -> list[str]:
     """Records of the sources themselves, latest first. Then those that only carry their restriction."""
     sources = set(need.covers["sources"])
-    own = RecordSource.objects.filter(record=OuterRef("pk"), source_key__in=map(stores.source_key, sources))
     seen = Q(id__in=records.context_of(action.proposal)) | Q(id__in=list(action.proposal.body["handles"]))
-    found = Record.objects.filter(seen).annotate(direct=Exists(own)).order_by("-direct", "-position")
+    found = (
+        Record.objects.filter(seen)
+        .annotate(direct=flows.of_sources(sources))
+        .order_by("-direct", "-position")
+    )
     rows = list(found.values_list("id", "label_id", "direct"))
     carriers = {
         key

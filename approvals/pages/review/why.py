@@ -1,8 +1,9 @@
 """Why a call was stopped, in plain sentences."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from approvals.pages import wording
+from approvals.pages import flows, wording
 from approvals.pages.calls import ShownCall
 from approvals.pages.review.observations import Evidence, Origin
 from approvals.pages.text import values
@@ -18,6 +19,7 @@ class Sentence:
     name: str = ""
     value: str = ""
     origin: Origin | None = None
+    sources: Sequence[str] = ()
 
     @property
     def phrase(self) -> str:
@@ -41,6 +43,8 @@ def sentences(call: ShownCall, evidence: Evidence) -> Why:
 def _sentence(call: ShownCall, evidence: Evidence, reason: Reason) -> Sentence:
     if call.masked:
         return Sentence(reason)
+    if sources := flows.sources_at_fault(call.action, reason.rule):
+        return Sentence(reason, sources=sources)
     traced = evidence.origins_of(reason.argument) if reason.rule in _TRACED_RULES else []
     origin = next((one for one in traced if one.record and not one.trace.passes), None)
     leaf = values.leaf_at(call.action.proposal.arguments, reason.argument) if reason.argument else None
