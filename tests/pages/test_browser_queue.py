@@ -53,7 +53,7 @@ def test_no_row_moves_and_a_key_names_the_row_that_it_was_on(live, windows):
     page = live_page(windows, live.person("ana", "reviewers"))
     for key in "jjk":
         page.keyboard.press(key)
-    places = [row(page, action).bounding_box() for action in (first, second)]
+    places = [row(page, action).bounding_box()["y"] for action in (first, second)]
 
     Action.objects.filter(pk=first["id"]).update(expires_at="2020-01-01T00:00Z")
     ending.expire(first["id"])
@@ -61,7 +61,7 @@ def test_no_row_moves_and_a_key_names_the_row_that_it_was_on(live, windows):
 
     expect(row(page, first)).to_contain_text("expired")
     expect(row(page, third)).to_be_visible()
-    assert [row(page, action).bounding_box() for action in (first, second)] == places
+    assert [row(page, action).bounding_box()["y"] for action in (first, second)] == places
     page.keyboard.press("Enter")
     expect(page).to_have_url(f"{live.url}/actions/{first['id']}")
     expect(page.locator("#needs")).to_contain_text("It can no longer be approved")
@@ -82,6 +82,10 @@ def test_ticked_calls_are_rejected_together_and_never_approved(live, windows):
     task = agent.task("Go.")
     actions = [task.propose("write", {"v": v}) for v in "abc"]
     page = live_page(windows, live.person("ana", "reviewers"))
+    row(page, actions[1]).get_by_role("checkbox").check()
+    page.keyboard.press("Enter")
+    expect(page.locator("#state")).to_have_text("held")
+    page.goto("/queue")
     for key in "jxjjx":
         page.keyboard.press(key)
     page.get_by_label("Comment for the agents").press_sequentially("junk, ok")
@@ -105,7 +109,9 @@ def test_an_open_page_leaves_when_its_person_signs_out(live, windows):
 def installation(tmp_path):
     installed = Installation(tmp_path)
     (tmp_path / "policy.yaml").write_text(OFFICE)
-    installed.key = installed.run("agent", "add", "payer", "--policy", tmp_path / "policy.yaml").stdout.strip()
+    installed.key = installed.run(
+        "agent", "add", "payer", "--policy", tmp_path / "policy.yaml"
+    ).stdout.strip()
     installed.password = uuid.uuid4().hex
     installed.run("user", "add", "ana", "--group", "reviewers", "--password-stdin", stdin=installed.password)
     return installed

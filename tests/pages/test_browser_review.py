@@ -37,14 +37,19 @@ def test_a_double_click_is_one_vote_and_no_error(live, windows):
 def test_a_cancellation_shows_live_and_a_stale_page_says_why_it_cannot_approve(live, windows):
     agent, ana = live.agent(OFFICE), live.person("ana", "reviewers")
     held = fee(bill(agent))
-    page, stale = review(windows, ana, held), windows.open(ana, f"/actions/{held['id']}", java_script_enabled=False)
+    page, stale = (
+        review(windows, ana, held),
+        windows.open(ana, f"/actions/{held['id']}", java_script_enabled=False),
+    )
 
     ok(agent.post(f"/actions/{held['id']}/cancel"))
 
     expect(page.locator("#state")).to_have_text("cancelled")
     expect(page.get_by_role("button", name="Approve")).to_have_count(0)
     press(stale, "Approve")
-    expect(stale.get_by_text("was not recorded. This action is cancelled. The agent cancelled it.")).to_be_visible()
+    expect(
+        stale.get_by_text("was not recorded. This action is cancelled. The agent cancelled it.")
+    ).to_be_visible()
 
 
 def test_votes_and_marks_arrive_without_disturbing_the_reviewer(live, windows):

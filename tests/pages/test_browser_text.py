@@ -6,7 +6,9 @@ from tests.support.examples import OFFICE, REPAIR, bill, fee, read
 
 HIDDEN = "a\u202eb\u200bc\U000e0100d\U0001d173e\x1bf" + "\xa0" * 500 + "https://p\u0430ypal.com"
 MARKERS = ["U+202E", "U+200B", "U+E0100", "U+1D173", "U+001B", "U+00A0 ×500", "U+0430"]
-HOSTILE = "\"'></title></textarea><script>alert(1)</script><img src=//localhost:9/x>![a](//localhost:9/y)=cmd()"
+HOSTILE = (
+    "\"'></title></textarea><script>alert(1)</script><img src=//localhost:9/x>![a](//localhost:9/y)=cmd()"
+)
 
 
 def test_numbers_are_exact_hidden_characters_show_and_the_call_is_unchanged(live, windows):
@@ -31,7 +33,10 @@ def test_numbers_are_exact_hidden_characters_show_and_the_call_is_unchanged(live
 def test_on_a_phone_the_tail_of_a_long_command_comes_before_the_buttons(live, windows):
     held = live.agent(OFFICE).task("Go.").propose("write", {"command": "x" * 10_000 + "; rm -rf data"})
     page = windows.open(live.person("ana", "reviewers"), f"/actions/{held['id']}", width=375, height=667)
-    tail, approve = page.locator("#arguments").get_by_text("rm -rf data"), page.get_by_role("button", name="Approve")
+    tail, approve = (
+        page.locator("#arguments").get_by_text("rm -rf data"),
+        page.get_by_role("button", name="Approve"),
+    )
 
     expect(tail).to_be_visible()
     assert tail.bounding_box()["y"] + tail.bounding_box()["height"] < approve.bounding_box()["y"]
@@ -55,7 +60,9 @@ def test_markup_in_any_field_stays_text_on_every_page(live, windows):
     ana.reject(rejected, comment=HOSTILE)
 
     def is_only_text():
-        assert "</title>" in queue.locator("main").inner_text() + "".join(queue.locator("textarea").all_text_contents())
+        assert "</title>" in queue.locator("main").inner_text() + "".join(
+            queue.locator("textarea").all_text_contents()
+        )
         expect(queue.locator("main :is(script, img, [href*='localhost:9'])")).to_have_count(0)
 
     expect(queue.locator(f'[data-action="{held["id"]}"]')).to_be_visible()
