@@ -4,10 +4,10 @@ import logging
 
 from celery import shared_task
 
-from approvals.ledger import sealing
+from approvals.ledger import retention, sealing
 from approvals.ledger.claims import Broken
 
-PERIODIC = {"ledger.seal": 1.0}
+PERIODIC = {"ledger.seal": 1.0, "ledger.erase": 30.0}
 _log = logging.getLogger(__name__)
 
 
@@ -17,3 +17,8 @@ def seal() -> None:
         sealing.seal()
     except Broken:
         _log.error("The ledger is not intact, so nothing more is sealed. Run `argusweb ledger verify`.")
+
+
+@shared_task(name="ledger.erase", queue="evaluations")
+def erase() -> None:
+    retention.erase_old()
