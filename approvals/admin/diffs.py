@@ -15,7 +15,12 @@ class Line(NamedTuple):
 
 def diff(before: str, after: str) -> list[Line]:
     """Empty when they are equal. No changed line is ever left out."""
-    return [] if before == after else list(_lines(before.split("\n"), after.split("\n")))
+    old, new = lines_of(before), lines_of(after)
+    return [] if old == new else list(_lines(old, new))
+
+
+def lines_of(text: str) -> list[str]:
+    return text.removesuffix("\n").split("\n")
 
 
 def _lines(old: list[str], new: list[str]) -> Iterator[Line]:

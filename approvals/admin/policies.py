@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from approvals.admin.base import as_admin, found, paged, show
-from approvals.admin.diffs import diff
+from approvals.admin.diffs import diff, lines_of
 from approvals.pages.base import page
 from approvals.people.viewer import ADMINS, SECURITY, Viewer
 from provenance import policies
@@ -38,7 +38,7 @@ def detail(request: HttpRequest, viewer: Viewer, id: str) -> HttpResponse:
     else:
         base = versions.filter(number=version.number - 1).first()
     listed = paged(request, versions.defer("text"), "-number")
-    lines = version.text.rstrip("\n").split("\n")
+    lines = lines_of(version.text)
     context = _findings(version.text) | _comparison(base, version.text)
     return show(request, viewer, "policy", version=version, versions=listed, lines=lines, **context)
 

@@ -9,6 +9,7 @@ from allauth.socialaccount.models import SocialAccount
 from django.conf import settings
 from django.contrib.auth.models import User
 
+from approvals.people import tokens
 from approvals.people.viewer import Viewer
 from approvals.signin.models import Link
 from provenance import db, events
@@ -72,10 +73,12 @@ def remove_factor(*, viewer: Viewer, factor_id: int) -> None:
 
 
 def reset(*, user: User, actor: str) -> None:
-    """Signs them out everywhere. The password goes too, or whoever has it could enrol the next factor."""
+    """Ends their sessions and tokens. The password goes too, or whoever has it could enrol the next factor."""
     with db.write(exclusive=True):
         user.set_unusable_password()
         user.save(update_fields=["password"])
         for model in (Authenticator, SocialAccount, Link):
             model.objects.filter(user=user).delete()
+        for token in tokens.live(user):
+            tokens.revoke_token(token=token, actor=actor)
         record_change(user, actor, "all", "removed")

@@ -68,7 +68,7 @@ def test_a_reset_leaves_the_new_link_as_the_only_way_in(gate, admin, client):
     bo = gate.person("bo", password=PASSWORD)
     enrol_app(browser := confirmed("bo"))
     link = shown(admin.post(f"/people/{bo.user.pk}/reset", follow=True))
-    assert (who(browser), sign_in("bo")[1].status_code) == (None, 200)
+    assert (who(browser), sign_in("bo")[1].status_code, bo.get("/actions").status_code) == (None, 200, 401)
     client.post(link)
     assert who(client) == "bo"
 
