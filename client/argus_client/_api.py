@@ -18,6 +18,7 @@ from argus_client._runtime import Runtime
 Status = Literal["succeeded", "failed", "not_sent", "unknown"]
 
 _LONGEST_POLL = 25
+_PAGE = 200
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ class Api:
         found: list[JsonObject] = []
         cursor = None
         while True:
-            page = await self._http.get(f"/{collection}", query | {"limit": 200, "cursor": cursor})
+            page = await self._http.get(f"/{collection}", query | {"limit": _PAGE, "cursor": cursor})
             found += page["results"]
             if not page["next"]:
                 return found

@@ -15,7 +15,7 @@ def is_bound(sent: JsonObject, task_id: str, operation_id: str, call: Call) -> b
         return (
             digest(sent["canonical"]) == sent["digest"]
             and canonical(covered | ours) == sent["canonical"]
-            and _fills(sent["arguments"], call.arguments, covered["handles"])
+            and _fills(sent["arguments"], call.arguments, {} if sent.get("brokered") else covered["handles"])
         )
     except (AttributeError, KeyError, TypeError, ValueError):
         return False

@@ -9,9 +9,7 @@ from typing import Any, Optional
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from argus_client._json import Json, handle_in, nodes, same
-from argus_client._values import check_showable, invalid_arguments, plain
-
-ANY: TypeAdapter[Any] = TypeAdapter(Any)
+from argus_client._values import ANY, check_showable, invalid_arguments, plain
 
 
 def adapter_for(annotation: Any, value: Any) -> TypeAdapter[Any]:
@@ -53,7 +51,7 @@ def spell(name: str, adapter: TypeAdapter[Any], value: Any) -> Json:
         check_showable(adapter.dump_python(converted))
         return _dump(adapter, converted)
     except ValueError as error:
-        raise invalid_arguments(f"{name}: {_why(error)}") from None
+        raise invalid_arguments(f"{name}: {why_invalid(error)}") from None
 
 
 def revive(name: str, adapter: TypeAdapter[Any], value: Json, *, unchanged: bool) -> Any:
@@ -63,21 +61,25 @@ def revive(name: str, adapter: TypeAdapter[Any], value: Json, *, unchanged: bool
         revived = adapter.validate_json(json.dumps(value))
         again = _dump(adapter, revived)
     except ValueError as error:
-        raise invalid_arguments(f"{name}: {_why(error)}") from None
-    drifted = not same(again, value) if unchanged else adds_values(again, value)
-    if drifted:
-        raise invalid_arguments(f"{name} would not reach the tool as it was decided.")
+        raise invalid_arguments(f"{name}: {why_invalid(error)}") from None
+    check_faithful(name, value, again, unchanged=unchanged)
     return revived
+
+
+def check_faithful(name: str, decided: Json, validated: Json, *, unchanged: bool) -> None:
+    """A reviewer's value or a handle's content may change its spelling, but nothing else may change."""
+    if (not same(validated, decided)) if unchanged else _adds_values(validated, decided):
+        raise invalid_arguments(f"{name} would not reach the tool as it was decided.")
 
 
 def _dump(adapter: TypeAdapter[Any], value: Any) -> Json:
     return adapter.dump_python(value, mode="json", by_alias=True, round_trip=True)
 
 
-def _why(error: ValueError) -> str:
+def why_invalid(error: ValueError) -> str:
     """Without the value, which may be a handle's content."""
     if isinstance(error, ValidationError):
-        return "; ".join(fault["msg"] for fault in error.errors())
+        return "; ".join(" ".join([*map(str, fault["loc"][:1]), fault["msg"]]) for fault in error.errors())
     return type(error).__name__
 
 
@@ -85,13 +87,13 @@ def is_empty(value: Any) -> bool:
     return value is None or (isinstance(value, str | list | tuple | dict) and not value)
 
 
-def adds_values(filled: Json, decided: Json) -> bool:
+def _adds_values(filled: Json, decided: Json) -> bool:
     """Whether validating an amendment filled in a default that nobody has seen."""
     if isinstance(filled, dict) and isinstance(decided, dict):
         return any(
-            adds_values(item, decided[key]) if key in decided else not is_empty(item)
+            _adds_values(item, decided[key]) if key in decided else not is_empty(item)
             for key, item in filled.items()
         )
     if isinstance(filled, list) and isinstance(decided, list):
-        return any(map(adds_values, filled, decided))
+        return any(map(_adds_values, filled, decided))
     return False

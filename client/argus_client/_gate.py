@@ -59,8 +59,9 @@ class Passage:
             action = await self._dispatch(action, call)
         sent = Sent(action, self.attempt_id, _amendment_note(call) if amendment else None)
         if not is_bound(action, self.task_id, self.operation_id, call):
-            await report(self.api, sent, "not_sent")
-            raise ArgusError("Argus's answer is for another call, so nothing ran.", "digest_mismatch")
+            if not sent.is_brokered:
+                await report(self.api, sent, "not_sent")
+            raise ArgusError("Argus's answer is for another call, so nothing ran here.", "digest_mismatch")
         return sent
 
     async def _read(self, arguments: JsonObject) -> Call:

@@ -24,8 +24,8 @@ class Settings:
     api_key: str = field(repr=False)
     retry_for: float = 10
     """Seconds after which a failing request is not tried again."""
-    timeout: float = 90
-    """Seconds for one answer. A brokered dispatch includes the tool's own time."""
+    timeout: float = 130
+    """Seconds for one answer. A brokered dispatch includes the tool's own time, which is at most 120."""
 
     @classmethod
     def resolve(cls, url: str | None = None, api_key: str | None = None, **limits: float) -> "Settings":

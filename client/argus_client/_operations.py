@@ -5,10 +5,18 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
+from typing import NamedTuple
 
 from argus_client._errors import Refused
-from argus_client._gate import Proposal
-from argus_client._json import sha256
+from argus_client._gate import PENDING, Proposal
+from argus_client._json import JsonObject, sha256
+
+
+class Place(NamedTuple):
+    """Where in a conversation a model made a call. Providers reuse call ids, so one alone names nothing."""
+
+    turn: str
+    call_id: str
 
 
 def _short(*parts: object) -> str:
@@ -16,10 +24,11 @@ def _short(*parts: object) -> str:
 
 
 class Operations:
-    """An id is the call's fingerprint, then its place: where in the agent's run it was made.
+    """An id is the call's fingerprint, then its place.
 
     A call with no place is numbered among its equals, which a restarted program does the same way.
     A call with a place takes over an equal call's open hold, since a model that tries again makes a new call.
+    Stored actions carry these ids, so a change to their form would run dispatched calls again.
     """
 
     def __init__(self) -> None:
@@ -27,14 +36,28 @@ class Operations:
         self._open: set[str] = set()
         self._busy: set[str] = set()
         self._ended: set[str] = set()
+        self._earlier: set[str] = set()
+        self._call_ids: set[str] = set()
 
-    def learn_open(self, operation_ids: list[str]) -> None:
+    def learn(self, actions: list[JsonObject]) -> None:
+        """What other processes have done in this task."""
         with self._lock:
-            self._open |= set(operation_ids) - self._ended
+            for action in actions:
+                operation_id = action["operation_id"]
+                if action["state"] in (*PENDING, "allowed", "approved") and operation_id not in self._ended:
+                    self._open.add(operation_id)
+                self._earlier.add(operation_id)
+                self._call_ids.add(operation_id.rpartition(".")[2])
+
+    def note_call(self, call_id: str) -> None:
+        self._call_ids.add(_short(call_id))
+
+    def has_call(self, call_id: str) -> bool:
+        return _short(call_id) in self._call_ids
 
     @contextmanager
-    def claim(self, proposal: Proposal, place: object) -> Iterator[tuple[str, bool]]:
-        """The id, and whether this object has never used it. It stays open unless its action ends."""
+    def claim(self, proposal: Proposal, place: Place | None) -> Iterator[tuple[str, bool]]:
+        """The id, and whether it is unused as far as is known. It stays open until its action ends."""
         with self._lock:
             chosen = self._choose(_short(proposal.tool, proposal.arguments), place)
             is_unused = not self._knows(chosen)
@@ -52,14 +75,14 @@ class Operations:
                 self._busy.discard(chosen)
                 becomes.add(chosen)
 
-    def _choose(self, fingerprint: str, place: object) -> str:
+    def _choose(self, fingerprint: str, place: Place | None) -> str:
         if place is None:
             numbered = (f"{fingerprint}.{number}" for number in count())
             return next(one for one in numbered if one not in self._busy and one not in self._ended)
-        own = f"{fingerprint}.{_short(place)}"
+        own = f"{fingerprint}.{_short(place.turn)}.{_short(place.call_id)}"
         if self._knows(own):
             return own
-        return min((one for one in self._open if one.startswith(fingerprint)), default=own)
+        return min((one for one in self._open - self._busy if one.startswith(fingerprint)), default=own)
 
     def _knows(self, operation_id: str) -> bool:
-        return any(operation_id in used for used in (self._open, self._busy, self._ended))
+        return any(operation_id in used for used in (self._open, self._busy, self._ended, self._earlier))

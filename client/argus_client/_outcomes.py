@@ -53,6 +53,10 @@ def current_dispatch() -> Dispatch:
         raise ArgusError("No gated tool is running here.", "no_dispatch") from None
 
 
+def is_inside_tool() -> bool:
+    return _running.get(None) is not None
+
+
 async def run(api: Api, sent: Sent, runner: Runner) -> Result:
     if sent.is_brokered:
         return _brokered(sent)

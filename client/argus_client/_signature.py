@@ -6,9 +6,9 @@ from functools import partial
 from inspect import Parameter
 from typing import Any
 
-from argus_client._conversion import ANY, adapter_for, is_empty, revive, spell
+from argus_client._conversion import adapter_for, is_empty, revive, spell
 from argus_client._json import Json, JsonObject, same
-from argus_client._values import invalid_arguments
+from argus_client._values import ANY, invalid_arguments
 
 
 class Invocation:

@@ -13,6 +13,7 @@ from argus_client._errors import ArgusError
 from argus_client._gate import Proposal
 from argus_client._json import JsonObject
 from argus_client._models import Result
+from argus_client._operations import Place
 from argus_client._runtime import finish
 from argus_client._session import Session, current
 from argus_client._signature import Invocation
@@ -45,8 +46,8 @@ class Tool:
     ) -> Result:
         invocation = Invocation(self.function, args, kwargs, self.ignore)
         proposal = Proposal(self.name, invocation.arguments, preconditions=self._reader(invocation), **about)
-        place = random_id() if self.repeatable else None
-        sent = await session.admit(api, proposal, wait=session.wait, place=place, operation_id=operation_id)
+        place = Place(turn=random_id(), call_id="") if self.repeatable else None
+        sent = await session.admit(api, proposal, place=place, operation_id=operation_id)
         return await _outcomes.run(api, sent, _outcomes.Runner(invocation.prepare))
 
     def _reader(self, invocation: Invocation) -> Callable[[JsonObject], Any] | None:

@@ -4,11 +4,13 @@ import json
 import math
 from typing import Any
 
-from pydantic import Secret, SecretBytes, SecretStr
+from pydantic import Secret, SecretBytes, SecretStr, TypeAdapter
 from pydantic_core import to_jsonable_python
 
 from argus_client._errors import ArgusError
 from argus_client._json import Json, nodes
+
+ANY: TypeAdapter[Any] = TypeAdapter(Any)
 
 
 def invalid_arguments(why: object) -> ArgusError:
@@ -29,8 +31,8 @@ def check_showable(value: Any) -> None:
 def plain(value: Any) -> Json:
     """Dates, decimals, models and the like, in their JSON spelling."""
     try:
-        check_showable(value)
-        return to_jsonable_python(value)
+        check_showable(ANY.dump_python(value))
+        return ANY.dump_python(value, mode="json", by_alias=True, round_trip=True)
     except (ValueError, RecursionError) as error:
         raise invalid_arguments(error) from None
 
