@@ -6,6 +6,7 @@ from celery import shared_task
 
 from approvals.ledger import retention, sealing
 from approvals.ledger.claims import Broken
+from provenance.refusals import Conflict
 
 PERIODIC = {"ledger.seal": 1.0, "ledger.erase": 30.0}
 _log = logging.getLogger(__name__)
@@ -17,6 +18,8 @@ def seal() -> None:
         sealing.seal()
     except Broken:
         _log.error("The ledger is not intact, so nothing more is sealed. Run `argusweb ledger verify`.")
+    except Conflict:
+        _log.error("A checkpoint cannot be written to ARGUS_CHECKPOINT_DIR.")
 
 
 @shared_task(name="ledger.erase", queue="evaluations")

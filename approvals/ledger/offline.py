@@ -63,7 +63,7 @@ def _check_block(
         raise BadEntry(first, "the checkpoint after it belongs elsewhere")
     for leaf, hint in zip_longest(block, hints):
         if leaf is None or leaf[:HINT_BYTES] != hint:
-            raise BadEntry(tree.size, "it was changed, removed, added or moved")
+            raise BadEntry(tree.size, "it was changed, reformatted, removed, added or moved")
         tree.append(leaf)
         if any(held["size"] == tree.size and held["root"] != tree.root.hex() for held in earlier):
             raise Broken(f"The first {tree.size} entries are not those of a checkpoint that you hold.")

@@ -11,6 +11,7 @@ from approvals.ledger import claims, log
 from approvals.ledger.claims import Broken
 from approvals.ledger.models import Checkpoint
 from provenance.core.jsonio import JsonObject
+from provenance.refusals import Conflict
 
 
 def _files() -> list[Path]:
@@ -36,14 +37,22 @@ def newest() -> JsonObject:
 def keep(checkpoint: Checkpoint) -> None:
     """Call after the commit. A sealer that comes late must not replace a larger checkpoint."""
     folder: Path = settings.ARGUS_CHECKPOINT_DIR
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / ".lock"):
-        if newest()["size"] >= checkpoint.size:
-            return
-        draft = folder / ".draft"
-        with draft.open("w") as file:
-            file.write(checkpoint.token + "\n")
-            file.flush()
-            os.fsync(file.fileno())
-        # The last name stays the newest, also when a clock is set back.
-        draft.replace(max([folder / f"{timezone.now():%Y-%m-%d}.jwt", *_files()]))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / ".lock"):
+            if newest()["size"] < checkpoint.size:
+                _write(folder, checkpoint.token)
+    except OSError as error:
+        raise Conflict(
+            "checkpoint_not_kept", f"ARGUS_CHECKPOINT_DIR cannot be written: {error.strerror}."
+        ) from None
+
+
+def _write(folder: Path, token: str) -> None:
+    draft = folder / ".draft"
+    with draft.open("w") as file:
+        file.write(token + "\n")
+        file.flush()
+        os.fsync(file.fileno())
+    # The last name stays the newest, also when a clock is set back.
+    draft.replace(max([folder / f"{timezone.now():%Y-%m-%d}.jwt", *_files()]))

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from django.db.models import Q
+
 from approvals.ledger import claims, log, merkle, offline, outside, sealing
 from approvals.ledger.claims import BadEntry, Broken, Keys
 from approvals.ledger.models import Checkpoint, Entry
@@ -38,7 +40,12 @@ def _checked(
     tree: merkle.Tree, keys: Keys | None = None, earlier: Sequence[JsonObject] = ()
 ) -> Iterator[bytes]:
     """Each entry's line, once it is checked and added to the tree."""
-    unsealed = Event.objects.filter(entry=None).order_by("id").values_list("id", flat=True).first()
+    unsealed = (
+        Event.objects.filter(Q(entry=None) | Q(entry__index__lt=0))
+        .order_by("id")
+        .values_list("id", flat=True)
+        .first()
+    )
     with suppress(Broken):
         # The walk below says more exactly what is wrong.
         sealing.seal()
@@ -54,7 +61,7 @@ def _checked(
         raise BadEntry(end, "it is missing, though a checkpoint covers it")
     if end and end not in (each["size"] for each in signed):
         raise BadEntry(max((each["size"] for each in signed), default=start), "no checkpoint covers it")
-    if unsealed is not None and not Entry.objects.filter(event_id=unsealed).exists():
+    if unsealed is not None and not Entry.objects.filter(event_id=unsealed, index__gte=0).exists():
         raise BadEntry(end, f"the event {unsealed} has been kept out of the log")
 
 

@@ -15,6 +15,7 @@ from approvals.ledger.claims import Broken
 from approvals.pages.base import page
 from approvals.people import visibility
 from approvals.people.viewer import ADMINS, SECURITY, Viewer
+from provenance.core.errors import ArgusError
 from provenance.models import Event, EventKind
 from provenance.refusals import Conflict, Invalid, NotFound
 
@@ -71,7 +72,7 @@ def _lines() -> Iterator[bytes]:
     """A download cannot be taken back, so a broken store's ends in the fault and not in a checkpoint."""
     try:
         yield from store.export()
-    except Broken as error:
+    except ArgusError as error:
         yield json.dumps({"error": str(error)}).encode() + b"\n"
 
 

@@ -7,12 +7,13 @@ from django.db.models import F
 from django.utils import timezone
 
 from approvals import signing
-from approvals.ledger import following, log, merkle, sealing, store
+from approvals.ledger import following, log, merkle, outside, sealing, store
 from approvals.ledger.claims import BadEntry, Broken
 from approvals.ledger.models import Checkpoint, Cursor, Entry
 from approvals.models import Attempt, Review
 from provenance import db, events
 from provenance.models import Event, EventKind
+from provenance.refusals import Conflict
 from tests.console.support import signed_in, text
 from tests.support import triggers
 from tests.support.api import at_once, ok
@@ -118,8 +119,24 @@ def test_sealing_everything_afresh_is_refused(paid):
         store.verify()
 
 
-def test_an_event_that_is_kept_from_the_sealer_is_found(paid):
-    Cursor.objects.filter(name="ledger").update(last=happen().id)
+def test_a_checkpoint_that_could_not_be_kept_is_kept_later(gate, settings):
+    settings.ARGUS_CHECKPOINT_DIR.touch()
+    happen()
+    with pytest.raises(Conflict, match="ARGUS_CHECKPOINT_DIR cannot be written"):
+        sealing.seal()
+    settings.ARGUS_CHECKPOINT_DIR.unlink()
+
+    sealing.seal()
+
+    assert outside.newest()["size"] == Event.objects.count()
+
+
+@pytest.mark.parametrize("looks_sealed", [False, True])
+def test_an_event_that_is_kept_from_the_sealer_is_found(paid, looks_sealed):
+    hidden = happen()
+    Cursor.objects.filter(name="ledger").update(last=hidden.id)
+    if looks_sealed:
+        Entry.objects.create(index=-1, event=hidden, nodes=b"")
     happen()
 
     with pytest.raises(BadEntry, match="kept out of the log"):
