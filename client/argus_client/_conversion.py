@@ -76,7 +76,7 @@ def _dump(adapter: TypeAdapter[Any], value: Any) -> Json:
     return adapter.dump_python(value, mode="json", by_alias=True, round_trip=True)
 
 
-def why_invalid(error: ValueError) -> str:
+def why_invalid(error: Exception) -> str:
     """Without the value, which may be a handle's content."""
     if isinstance(error, ValidationError):
         return "; ".join(" ".join([*map(str, fault["loc"][:1]), fault["msg"]]) for fault in error.errors())
