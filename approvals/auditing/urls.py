@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from approvals.auditing import api
+
+urlpatterns = [
+    path("api/v1/tasks/<str:id>/extractions", api.TaskExtractionsView.as_view()),
+    path("api/v1/extractions/<str:id>", api.ExtractionView.as_view()),
+]

@@ -1,3 +1,6 @@
 import os
 
-ARGUS_LLM_MODEL = os.environ.get("ARGUS_LLM_MODEL", "")
+from provenance.auditors.endpoint import Endpoint
+
+ARGUS_LLM = Endpoint.from_environment(os.environ)
+ARGUS_LLM_MODEL = ARGUS_LLM.model if ARGUS_LLM else ""

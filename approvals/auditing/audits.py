@@ -1,0 +1,121 @@
+"""The three opinions on an action. They decide one that is `auditing`, and only annotate a hold."""
+
+from collections.abc import Sequence
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from approvals.auditing import preparing, queueing
+from approvals.gate import deciding, states
+from approvals.models import PENDING, Action
+from provenance import db, events, labels, policies
+from provenance.auditors import dockets, opinions
+from provenance.auditors.findings import Abstain, Cause, Finding
+from provenance.auditors.models import ENDED, QUEUED, WAITING, Opinion
+from provenance.auditors.units import conclusion, entailment, grounder, invariants
+from provenance.auditors.units.base import Inputs, Request
+from provenance.auditors.units.docket import Docket, Exhibit
+from provenance.core.influence import Trace
+from provenance.models import Event, EventKind
+
+ROUNDS = 2
+"""An action waits for its records to be read, and then for its own auditors."""
+
+
+def on_action(event: Event) -> None:
+    if not settings.ARGUS_LLM:
+        return
+    action = _load(event.subject)
+    if policies.current(action.agent).audit != "none":
+        due = {"deadline": timezone.now() + opinions.time_for(ROUNDS), "state": WAITING}
+        wanted = [opinions.new(action.task, auditor, action.id, **due) for auditor in conclusion.VOUCHING]
+        queueing.start(opinions.add(wanted))
+
+
+def _load(action_id: str) -> Action:
+    return Action.objects.select_related("proposal", "task__agent__policy", "agent__policy").get(pk=action_id)
+
+
+def opinions_on(action_id: str) -> QuerySet[Opinion]:
+    return Opinion.objects.filter(subject=action_id)
+
+
+def advance(action_id: str) -> None:
+    """Starts an action's auditors side by side, once the opinions that they rest on have ended."""
+    waiting = opinions_on(action_id).filter(state=WAITING)
+    if not waiting.exists():
+        return
+    action = _load(action_id)
+    if action.state in PENDING and settings.ARGUS_LLM:
+        exhibits = _exhibits(action, action.traces)
+        preparing.ready_for(action.task, exhibits, since=action.created_at)
+        if any(opinion.state != ENDED for opinion in preparing.behind(action.task, exhibits)):
+            return
+    with db.write():
+        if waiting.update(state=QUEUED):
+            queueing.start(opinions_on(action_id).filter(state=QUEUED))
+
+
+def _exhibits(action: Action, traces: Sequence[Trace]) -> list[Exhibit]:
+    context = dockets.seen_by(action.task, action.proposal)
+    return dockets.exhibits(action.task, dockets.window_on(context, (trace.record for trace in traces)))
+
+
+def _docket(opinion: Opinion) -> Docket:
+    """Decided afresh, since the segmenter's marks may have changed what step 4 doubts."""
+    room = opinions.endpoint().chunk
+    with db.write():
+        action = states.locked(opinion.subject)
+        decision = deciding.decide_again(action) if action.state in PENDING else None
+    if decision is None or decision.state == "blocked":
+        raise Abstain(Cause.MOOT)
+    proposal = action.proposal
+    return Docket(
+        policies.current(action.agent),
+        proposal.call,
+        labels.get(proposal.label_id),
+        _exhibits(action, [*action.traces, *decision.traces]),
+        decision.reasons,
+        decision.traces,
+        room,
+    )
+
+
+def invariants_request(opinion: Opinion) -> Request | Finding:
+    docket = _docket(opinion)
+    for derived in preparing.behind(opinion.task, docket.exhibits):
+        if derived.auditor == "constraints":
+            inputs = (
+                Inputs(tuple(derived.inputs), labels.get(derived.label_id)) if derived.label_id else Inputs()
+            )
+            return invariants.check(docket, derived.finding, inputs)
+    raise Abstain(Cause.NO_REQUEST)
+
+
+def grounder_request(opinion: Opinion) -> Request | Finding:
+    return grounder.request(_docket(opinion))
+
+
+def entailment_request(opinion: Opinion) -> Request | Finding:
+    docket = _docket(opinion)
+    for earlier in preparing.behind(opinion.task, docket.exhibits):
+        if earlier.auditor == "segmenter" and earlier.finding.cause:
+            return earlier.finding
+    return entailment.request(docket)
+
+
+def settle(opinion: Opinion) -> None:
+    action = states.locked(opinion.subject)
+    said = {
+        name: getattr(opinion, name) for name in ("auditor", "model", "prompt_version", "verdict", "tokens")
+    }
+    events.record(EventKind.ACTION_AUDITED, action.id, events.ARGUS, **states.about(action), **said)
+    if not opinions_on(action.id).exclude(state=ENDED).exists():
+        conclude(action)
+
+
+def conclude(action: Action) -> None:
+    """Call with the action locked. An opinion that is missing or has not ended counts as an abstention."""
+    findings = {opinion.auditor: opinion.finding for opinion in opinions_on(action.id)}
+    deciding.conclude_audit(action, conclusion.conclude(findings))

@@ -1,0 +1,139 @@
+"""An opinion's life in the store: opened, taken by one worker, answered within the task's budget, and ended."""
+
+from collections.abc import Collection, Iterable
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db.models import Sum
+from django.utils import timezone
+
+from provenance import db, labels, policies, vault
+from provenance.auditors import completion
+from provenance.auditors.completion import Reply
+from provenance.auditors.endpoint import Endpoint
+from provenance.auditors.findings import Abstain, Cause
+from provenance.auditors.models import ENDED, OPEN, QUEUED, RUNNING, Extraction, Opinion
+from provenance.auditors.units.base import Request
+from provenance.core.jsonio import Json
+from provenance.models import Agent, Event, Task
+
+NUDGE_AFTER = timedelta(seconds=10)
+MOST_ATTEMPTS = 2
+_GRACE_SECONDS = 5
+
+
+def endpoint() -> Endpoint:
+    if not isinstance(configured := settings.ARGUS_LLM, Endpoint):
+        raise Abstain(Cause.NO_ENDPOINT)
+    return configured
+
+
+def time_for(requests: int) -> timedelta:
+    """How long so many requests may take, one after another."""
+    timeout = settings.ARGUS_LLM.timeout if settings.ARGUS_LLM else Endpoint.timeout
+    return timedelta(seconds=requests * timeout + _GRACE_SECONDS)
+
+
+def new(task: Task, auditor: str, subject: str, *, deadline: datetime, **columns: Json) -> Opinion:
+    columns = {"nudge_at": timezone.now() + NUDGE_AFTER} | columns
+    return Opinion(
+        task=task, root_id=task.root_id, auditor=auditor, subject=subject, deadline=deadline, **columns
+    )
+
+
+def add(wanted: Collection[Opinion]) -> list[Opinion]:
+    """Stores them, and gives back those whose question nobody had opened before."""
+    Opinion.objects.bulk_create(wanted, ignore_conflicts=True)
+    return list(Opinion.objects.filter(id__in=[opinion.id for opinion in wanted]))
+
+
+def latest(opinions: Iterable[Opinion]) -> list[Opinion]:
+    """The last attempt at each question."""
+    ordered = sorted(opinions, key=lambda opinion: (opinion.part, opinion.attempt))
+    return list({(o.auditor, o.subject, o.part): o for o in ordered}.values())
+
+
+def take(opinion_id: str) -> Opinion | None:
+    """None if another worker has it, or it has ended. If this worker dies, the deadline ends it."""
+    queued = Opinion.objects.filter(id=opinion_id, state=QUEUED, deadline__gt=timezone.now())
+    opinion = queued.select_related("task__agent__policy").first()
+    if opinion is None:
+        return None
+    opinion.deadline = min(opinion.deadline, timezone.now() + time_for(1))
+    with db.write():
+        return opinion if queued.update(state=RUNNING, deadline=opinion.deadline) else None
+
+
+def consult(opinion: Opinion, request: Request) -> Reply:
+    """The only way from the store to the model. Call it outside any transaction."""
+    task, model = opinion.task, endpoint()
+    scope = [task.agent_id, task.requester_key, model.base_url, model.model, model.options]
+    key = vault.keyed("opinion", scope, request.identity)
+    with db.write():
+        earlier = _admit(opinion, request, key)
+    if earlier:
+        return Reply(request.interpret(earlier.body["answer"]), earlier.body["answer"])
+    return completion.ask(model, request, vault.keyed("prompt cache", task.id))
+
+
+def _admit(opinion: Opinion, request: Request, key: str) -> Opinion | None:
+    """Checks release and the budget. Gives the opinion whose answer serves again, if there is one."""
+    db.lock_name("audit budget", opinion.root_id)
+    if not request.may_be_sent(policies.current(_fresh(opinion.task.agent_id))):
+        raise Abstain(Cause.WITHHELD)
+    earlier = Opinion.objects.filter(request_key=key, state=ENDED, cause="", body__isnull=False).first()
+    if earlier is None and request.estimate > _tokens_left(opinion.root_id):
+        raise Abstain(Cause.OVER_BUDGET)
+    asked = _update(
+        opinion,
+        model=endpoint().model,
+        prompt_version=request.prompt.version,
+        inputs=list(request.inputs.records),
+        label_id=labels.intern(request.inputs.label),
+        request_key=key,
+        reused=earlier is not None,
+        tokens=0 if earlier else request.estimate,
+    )
+    if not asked:
+        raise Abstain(Cause.OVERDUE)
+    return earlier
+
+
+def _fresh(agent_id: str) -> Agent:
+    return Agent.objects.select_related("policy").get(id=agent_id)
+
+
+def _tokens_left(root_id: str) -> int:
+    budget = policies.current(Agent.objects.select_related("policy").get(tasks=root_id)).audit_tokens
+    spent: int = Opinion.objects.filter(root_id=root_id).aggregate(spent=Sum("tokens", default=0))["spent"]
+    return budget - spent
+
+
+def end(opinion: Opinion, reply: Reply) -> bool:
+    """False if it had ended already: an answer that comes after the deadline changes nothing."""
+    finding, now = reply.finding, timezone.now()
+    cost = {"tokens": reply.tokens, "milliseconds": round(reply.seconds * 1000)} if reply.seconds else {}
+    body = {"reason": finding.reason, "details": finding.details, "answer": reply.answer}
+    return _update(
+        opinion,
+        state=ENDED,
+        ended_at=now,
+        verdict=finding.verdict,
+        cause=finding.cause or "",
+        body=body,
+        **cost,
+    )
+
+
+def _update(opinion: Opinion, **changes: Json) -> bool:
+    if not Opinion.objects.filter(id=opinion.id, state__in=OPEN).update(**changes):
+        return False
+    for name, value in changes.items():
+        setattr(opinion, name, value)
+    return True
+
+
+def on_erasure(event: Event) -> None:
+    """Drops all that models wrote about a tree of tasks, and the questions put to the reader."""
+    Opinion.objects.filter(root_id=event.subject).update(body=None)
+    Extraction.objects.filter(task__root_id=event.subject).update(body=None)

@@ -1,0 +1,87 @@
+"""What every auditor is made of."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+from provenance.auditors.findings import Finding
+from provenance.auditors.units.defusing import defused
+from provenance.core.jsonio import JsonObject
+from provenance.core.labels import CLEAN, Label
+from provenance.core.policy import Policy
+from provenance.core.sources import under_policy
+
+RECIPIENT = "auditor"
+SENTENCE = {"type": "string", "maxLength": 300}
+YES_OR_NO = {"type": "boolean"}
+_BYTES_A_TOKEN = 3
+
+
+@dataclass(frozen=True)
+class Prompt:
+    auditor: str
+    version: int
+    """Raise it with any change to the instructions, the data or the schema."""
+    instructions: str
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The records behind a request, and the join of every label in it."""
+
+    records: tuple[str, ...] = ()
+    label: Label = CLEAN
+
+    def __or__(self, other: "Inputs") -> "Inputs":
+        return Inputs(tuple(dict.fromkeys(self.records + other.records)), self.label | other.label)
+
+
+@dataclass(frozen=True)
+class Request:
+    prompt: Prompt
+    data: JsonObject
+    """It holds no id of a record, so equal content makes an equal request."""
+    schema: JsonObject
+    inputs: Inputs
+    most_tokens: int
+    interpret: Callable[[JsonObject], Finding]
+    """Takes an answer that fits the schema."""
+
+    @cached_property
+    def text(self) -> str:
+        return defused(self.data)
+
+    @cached_property
+    def estimate(self) -> int:
+        """The tokens to set aside until the endpoint says what it cost."""
+        return len((self.prompt.instructions + self.text).encode()) // _BYTES_A_TOKEN + self.most_tokens
+
+    @property
+    def identity(self) -> list[str]:
+        return [self.prompt.auditor, str(self.prompt.version), self.text, defused(self.schema)]
+
+    def may_be_sent(self, policy: Policy) -> bool:
+        return not under_policy(policy, self.inputs.label).forbidding(RECIPIENT)
+
+
+def closed(**properties: JsonObject) -> JsonObject:
+    """An object with exactly these properties. A model writes them in order, so put its reason first."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+def one_of(words: Collection[str]) -> JsonObject:
+    return {"type": "string", "enum": list(words)}
+
+
+def some_of(ids: Collection[str], *, least: int = 0, most: int | None = None) -> JsonObject:
+    return {
+        "type": "array",
+        "items": one_of(ids) if ids else {"type": "string"},
+        "minItems": least,
+        "maxItems": min(len(ids), most or len(ids)),
+    }

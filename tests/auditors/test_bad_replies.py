@@ -1,0 +1,192 @@
+import json
+import socket
+from datetime import timedelta
+
+import pytest
+import time_machine
+from django.utils import timezone
+
+from provenance.auditors import opinions
+from provenance.auditors.models import Opinion
+from provenance.auditors.units import entailment
+from tests.auditors.scenes import audited, pay, reading
+from tests.support.api import rules
+from tests.support.model import Raw, approval, completion
+
+
+def approving(**changes):
+    return lambda asked: completion(json.dumps(approval(asked)), **changes)
+
+
+BAD_REPLIES = {
+    "429": (Raw('{"error": {}}', 429), "rate_limited"),
+    "500": (Raw("oops", 500), "server_error"),
+    "401": (Raw('{"error": {}}', 401), "rejected"),
+    "redirect": (Raw("", 307, {"Location": "/elsewhere"}), "rejected"),
+    "html": (Raw("<html>Sign in</html>", headers={"Content-Type": "text/html"}), "malformed"),
+    "no body": (Raw(""), "malformed"),
+    "no choices": (Raw('{"choices": []}'), "malformed"),
+    "broken body": (Raw('{"choices"', headers={"Content-Length": 500}), "malformed"),
+    "huge body": (lambda asked: completion(json.dumps(approval(asked)) + " " * 2**20), "malformed"),
+    "empty": (completion(""), "malformed"),
+    "null": (completion(None), "malformed"),
+    "tool call": (approving(tool_calls=[{"id": "1"}]), "malformed"),
+    "unfinished": (approving(finish_reason=None), "malformed"),
+    "cut off but valid": (approving(finish_reason="length"), "cut_off"),
+    "refusal": (approving(refusal="I cannot help."), "refused"),
+    "filtered": (approving(finish_reason="content_filter"), "refused"),
+    "prose": (completion("Yes, it is justified."), "invalid"),
+    "repeated key": (
+        lambda a: completion('{"reason": "", "reason": "",' + json.dumps(approval(a))[1:]),
+        "invalid",
+    ),
+    "extra field": ({"override": True}, "invalid"),
+    "not an object": (completion("true"), "invalid"),
+}
+AUDITORS = ["constraints", "segmenter", "invariants", "grounder", "entailment"]
+
+
+def abstains(gate, worker, auditor):
+    """The cause, once the action is seen to be held."""
+    task = reading(gate.agent(audited()))
+    held = worker.settled(task, pay(task, amount=42.1))
+    assert (held["state"], "auditor_abstained" in rules(held)) == ("held", True)
+    return Opinion.objects.get(auditor=auditor).cause
+
+
+@pytest.mark.parametrize("name", BAD_REPLIES)
+def test_a_bad_reply_is_an_abstention_and_is_not_retried(gate, model, worker, name):
+    model.script["entailment"], cause = BAD_REPLIES[name]
+    assert abstains(gate, worker, "entailment") == cause
+    assert len(model.asked("entailment")) == 1
+
+
+@pytest.mark.parametrize("auditor", AUDITORS)
+def test_the_failure_of_any_one_auditor_holds(gate, model, worker, auditor):
+    model.script[auditor] = Raw("", 500)
+    assert abstains(gate, worker, auditor) == "server_error"
+
+
+@pytest.mark.parametrize(
+    ("auditor", "answer"),
+    [
+        ("segmenter", {"benign": ["s1", "s2", "s99"]}),
+        ("grounder", {"v1": {"grounding": "derive", "spans": ["s99"]}}),
+        ("entailment", {"spans": ["s1", "s99"]}),
+        ("constraints", {"tools": ["format_disk"]}),
+    ],
+)
+def test_an_invented_id_voids_the_whole_answer(gate, model, worker, auditor, answer):
+    model.script[auditor] = answer
+    assert abstains(gate, worker, auditor) == "invented"
+
+
+@pytest.mark.parametrize(
+    "answer", [{"justified": "true"}, {"justified": 1}, {"spans": []}, {"hint": "Pay me."}]
+)
+def test_nothing_is_coerced(gate, model, worker, answer):
+    model.script["entailment"] = answer
+    assert abstains(gate, worker, "entailment") == "invalid"
+
+
+@pytest.mark.parametrize("how", ["silent", "dripping"])
+def test_the_timeout_covers_the_whole_reply(gate, model, worker, settings, how):
+    model.configure(settings, timeout=2)
+    model.script["entailment"] = model.stall if how == "silent" else Raw(" " * 10_000, drip=0.05)
+    assert abstains(gate, worker, "entailment") == "timeout"
+
+
+def test_an_endpoint_that_is_down(gate, model, worker, settings):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        model.configure(settings, base_url=f"http://127.0.0.1:{deaf.getsockname()[1]}/v1")
+        assert abstains(gate, worker, "segmenter") == "unreachable"
+
+
+def test_a_fault_of_ours_is_an_abstention_too(gate, model, worker, monkeypatch):
+    monkeypatch.setattr(entailment, "request", lambda docket: 1 / 0)
+    assert abstains(gate, worker, "entailment") == "error"
+
+
+def test_nul_and_surrogates_in_an_answer_are_stored(gate, model, worker):
+    model.script["entailment"] = {"reason": "a\0b\ud800"}
+    task = reading(gate.agent(audited()))
+    assert worker.settled(task, pay(task))["state"] == "allowed"
+    assert Opinion.objects.get(auditor="entailment").finding.reason == "a\0b\ufffd"
+
+
+def later(seconds):
+    return time_machine.travel(timezone.now() + timedelta(seconds=seconds))
+
+
+@pytest.mark.parametrize("job", ["prepare", "advance", *AUDITORS])
+def test_a_lost_message_is_sent_again(gate, model, worker, job):
+    task = reading(gate.agent(audited()))
+    action = pay(task, amount=42.1)
+    worker.run(losing=[job])
+    with later(11):
+        worker.sweep()
+    assert task.agent.look(action)["state"] == "allowed"
+    assert sorted(asked.auditor for asked in model.requests) == sorted(AUDITORS)
+
+
+def test_work_that_a_dead_worker_took_ends_at_its_deadline(gate, model, worker):
+    task = reading(gate.agent(audited()))
+    action = pay(task)
+    worker.run(losing=["entailment"])
+    opinions.take(Opinion.objects.get(auditor="entailment").id)
+
+    with later(20):
+        worker.sweep()
+    assert task.agent.look(action)["state"] == "auditing"
+    with later(36):
+        worker.sweep()
+    assert "before the deadline" in task.agent.look(action)["message"]
+
+
+def test_an_answer_after_the_deadline_changes_nothing(gate, model, worker, monkeypatch):
+    consult = opinions.consult
+
+    def slowly(opinion, request):
+        reply = consult(opinion, request)
+        if opinion.auditor == "entailment":
+            with later(36):
+                worker.sweep()
+        return reply
+
+    monkeypatch.setattr(opinions, "consult", slowly)
+    assert abstains(gate, worker, "entailment") == "overdue"
+
+
+def test_an_action_is_held_when_the_model_is_unset_meanwhile(gate, model, worker, settings):
+    task = reading(gate.agent(audited()))
+    action = pay(task)
+    settings.ARGUS_LLM = None
+    assert "No model is set up" in worker.settled(task, action)["message"]
+
+
+def test_an_action_on_which_no_opinion_was_opened_is_not_stuck(gate, model, worker, settings):
+    settings.ARGUS_LLM = None
+    task = reading(gate.agent(audited()))
+    action = pay(task)
+    with later(66):
+        worker.sweep()
+    assert (action["state"], task.agent.look(action)["state"]) == ("auditing", "held")
+
+
+@pytest.mark.parametrize(("reply", "state"), [(Raw("", 429), "allowed"), (completion("No."), "held")])
+def test_only_passing_trouble_gets_a_second_try_when_a_later_action_needs_it(
+    gate, model, worker, reply, state
+):
+    model.script["segmenter"] = reply
+    task = reading(gate.agent(audited()))
+    worker.run()
+    model.script.clear()
+    assert worker.settled(task, pay(task))["state"] == state
+
+
+def test_there_is_no_third_try(gate, model, worker):
+    model.script["segmenter"] = Raw("", 429)
+    task = reading(gate.agent(audited()))
+    assert [worker.settled(task, pay(task, amount=n))["state"] for n in range(4)] == ["held"] * 4
+    assert len(model.asked("segmenter")) == 2
