@@ -1,0 +1,1 @@
+"""Measurements. Run each from the root of a checkout, as in `.venv/bin/python -m benchmarks.speed`."""
