@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from approvals.pages import wording
 from approvals.pages.text.excerpts import Excerpt, Highlight, excerpt
@@ -66,6 +66,11 @@ class ShownRecord:
         if self.masked or self.record.content is None:
             return None
         return excerpt(self.record.content, self.highlights, self.spans)
+
+
+def known_to(viewer: Viewer) -> QuerySet[Record]:
+    """The records of the tasks that a person can open. Some may be masked."""
+    return Record.objects.filter(Exists(visibility.tasks_for(viewer).filter(pk=OuterRef("task"))))
 
 
 def whole(records: QuerySet[Record]) -> QuerySet[Record]:

@@ -89,7 +89,7 @@ def _visit(viewer: Viewer, graph: Graph, ids: list[str]) -> list[Link]:
             action.id, call.tool, f"Call, {action.state}", f"/actions/{action.id}", "action"
         )
         links += _influences(viewer, call)
-    known = Record.objects.filter(id__in=ids, task__in=visibility.tasks_for(viewer))
+    known = records.known_to(viewer).filter(id__in=ids)
     for record in records.outlined(known):
         nodes[record.id] = _record_node(ShownRecord.to(viewer, record))
         links += [Link(record.produced_by_id, record.id, False, "produced")] if record.produced_by_id else []

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from approvals.models import EndorsedValue
@@ -43,7 +43,8 @@ class ShownValue:
 
 def shown(viewer: Viewer, among: QuerySet[EndorsedValue]) -> list[ShownValue]:
     related = (f"need__action__{name}" for name in ("proposal", "task", "agent__policy"))
-    found = among.filter(need__action__in=visibility.actions_for(viewer)).order_by("-created_at")
+    openable = Exists(visibility.actions_for(viewer).filter(pk=OuterRef("need__action")))
+    found = among.filter(openable).order_by("-created_at")
     found = found.select_related("record", *related).defer("record__content", "record__reading")
     return [
         ShownValue(

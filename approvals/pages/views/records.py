@@ -19,7 +19,7 @@ _MOST_RELATIVES = 20
 @page()
 def record(request: HttpRequest, viewer: Viewer, record_id: str) -> HttpResponse:
     """`start` and `end` highlight a range. `at` is where a page of a long text begins."""
-    known = Record.objects.filter(task__in=visibility.tasks_for(viewer))
+    known = records.known_to(viewer)
     found = records.whole(known).filter(id=record_id).first() if is_id(record_id) else None
     if found is None:
         raise NotFound("record")
