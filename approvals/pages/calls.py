@@ -7,6 +7,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from approvals.models import Action
+from approvals.pages import wording
 from approvals.pages.text import values
 from approvals.pages.text.showing import clipped, visible
 from approvals.people import visibility
@@ -54,6 +55,14 @@ class ShownCall:
         scope = Scope(self.action.proposal.arguments or {}, self.action.task.details["attributes"])
         filled = [_value(_short(scope.value(slot))) for slot in summary.slots]
         return format_html_join("", "{}{}", zip(map(visible, summary.texts), [*filled, ""], strict=True))
+
+    @property
+    def why(self) -> list[str]:
+        return [
+            wording.rule(name)
+            for name in sorted(self.action.rules.split(","), key=wording.is_routine)
+            if name
+        ]
 
     @property
     def decider(self) -> str:

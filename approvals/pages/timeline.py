@@ -8,7 +8,7 @@ from django.http import QueryDict
 
 from approvals.gate import states
 from approvals.models import Action
-from approvals.pages import paging, records, wording
+from approvals.pages import paging, records
 from approvals.pages.calls import ShownCall
 from approvals.pages.records import ShownRecord
 from approvals.people import visibility
@@ -39,10 +39,6 @@ class Entry:
     @property
     def has_preview(self) -> bool:
         return self.record is not None and self.record.record.length <= _LONGEST_PREVIEWED
-
-    @property
-    def why(self) -> list[str]:
-        return [wording.rule(name) for name in self.call.action.rules.split(",") if name] if self.call else []
 
 
 @dataclass(frozen=True)

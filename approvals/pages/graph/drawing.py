@@ -59,7 +59,12 @@ class Arrow:
 
     @property
     def words(self) -> str:
-        return _fitted(self.link.words, _LONGEST_WORDS)
+        first, *others = self.link.words.split(", ")
+        return (
+            f"{_fitted(first, _LONGEST_WORDS - 3)} +{len(others)}"
+            if others
+            else _fitted(first, _LONGEST_WORDS)
+        )
 
 
 @dataclass(frozen=True)

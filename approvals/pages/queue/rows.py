@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from approvals.gate import states
 from approvals.models import Action
-from approvals.pages import paging, wording
+from approvals.pages import paging
 from approvals.pages.calls import ShownCall
 from approvals.pages.queue.selection import Selection
 from approvals.people import visibility
@@ -21,10 +21,6 @@ class Row:
     fits: bool
     """False for a row that has left its view. It keeps its place, so that no other row moves."""
     may_reject: bool
-
-    @property
-    def why(self) -> list[str]:
-        return [wording.rule(name) for name in self.call.action.rules.split(",") if name]
 
     @property
     def votes(self) -> str:

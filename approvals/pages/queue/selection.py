@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, TextField
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, TextField, Value
 from django.db.models.functions import Cast, Coalesce
 from django.http import QueryDict
 from django.utils import timezone
@@ -30,7 +30,7 @@ def _awaits(viewer: Viewer) -> Q:
         need=OuterRef("pk"),
         voided_at=None,
         expires_at__gt=now,
-        created_at__gt=now - F("need__valid_for"),
+        created_at__gt=Value(now) - F("need__valid_for"),
     )
     votes = Coalesce(grants.order_by().values("need").annotate(votes=Count("pk")).values("votes"), 0)
     asked = Need.objects.filter(action=OuterRef("pk"), active=True).alias(named=Cast("group", TextField()))

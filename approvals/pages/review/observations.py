@@ -17,7 +17,7 @@ from provenance.models import Record
 _MOST_OBSERVATIONS = 5
 _FEWEST_OBSERVATIONS = 2
 _ORIGINS = {
-    "request": "the request",
+    "request": "",
     "user_text": "an outsider's message",
     "grant": "the task's grant",
     "known": "a value that the policy knows",
@@ -26,7 +26,7 @@ _ORIGINS = {
 }
 _GROUNDINGS = {
     "copy": "Copied from",
-    "normalize": "Respelt from",
+    "normalize": "Adapted from",
     "derive": "Worked out from",
     "resolve": "Looked up in",
 }
@@ -47,6 +47,10 @@ class Origin:
     @property
     def standing(self) -> str:
         return _ORIGINS.get(self.trace.origin, f"the field {self.trace.origin}")
+
+    @property
+    def tone(self) -> str:
+        return "passes" if self.trace.passes else "fails" if self.trace.argument else "passage"
 
     @property
     def url(self) -> str:
@@ -82,7 +86,7 @@ class Evidence:
 
     def highlights_in(self, record_id: str) -> list[Highlight]:
         traced = (origin for origin in self.origins if origin.trace.record == record_id)
-        return [Highlight(one.trace.start, one.trace.end, one.key, one.trace.passes) for one in traced]
+        return [Highlight(one.trace.start, one.trace.end, one.key, one.tone) for one in traced]
 
     def origins_of(self, at: str | None) -> list[Origin]:
         """For a list or an object, those of all that it holds."""

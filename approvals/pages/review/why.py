@@ -34,7 +34,7 @@ class Why:
 
 
 def sentences(call: ShownCall, evidence: Evidence) -> Why:
-    reasons = list(dict.fromkeys(call.action.reasons))
+    reasons = sorted(dict.fromkeys(call.action.reasons), key=lambda reason: wording.is_routine(reason.rule))
     first, rest = reasons[:_MOST_SENTENCES], reasons[_MOST_SENTENCES:]
     more = [Sentence(reason, "" if call.masked else reason.argument or "") for reason in rest]
     return Why([_sentence(call, evidence, reason) for reason in first], more)

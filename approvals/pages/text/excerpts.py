@@ -15,6 +15,8 @@ _SHOWN_WHOLE = 1200
 _MARGIN = 200
 _LONGEST_FOCUS = 1000
 _MOST_WINDOWS = 8
+_TONES = ("fails", "passes", "passage")
+"""Where highlights overlap, the first of these shows."""
 
 
 class Highlight(NamedTuple):
@@ -22,7 +24,7 @@ class Highlight(NamedTuple):
     end: int
     key: str
     """What a link names to choose it."""
-    passes: bool = False
+    tone: str = "fails"
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ def marked(
 def _piece(text: str, highlights: list[Highlight], span: MarkedSpan | None) -> SafeString:
     html = visible(text)
     if highlights:
-        tone = "passes" if all(h.passes for h in highlights) else "fails"
+        tone = min((h.tone for h in highlights), key=_TONES.index)
         keys = " ".join(h.key for h in highlights)
         html = format_html('<mark class="{}" data-keys="{}">{}</mark>', tone, keys, html)
     if span:
