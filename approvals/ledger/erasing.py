@@ -11,6 +11,7 @@ from approvals.console.models import Reveal, Triage
 from approvals.gate import states
 from approvals.models import LIVE, Action, Attempt, EndorsedValue, Need, Review
 from provenance import events, indexes, policies
+from provenance.auditors import opinions
 from provenance.core.decision.limits import amount
 from provenance.core.jsonio import Json, JsonObject
 from provenance.fields import is_id
@@ -29,6 +30,7 @@ def erase(root: Task) -> None:
     counts = {"records": records.update(content=None, reading=None), "actions": actions.count()}
     _rewrite(records, "details", _record)
     Mark.objects.filter(record__in=records).update(why="")
+    opinions.erase(list(tasks.values_list("id", flat=True)))
     _erase_actions(actions)
     _erase_what_people_wrote(actions)
     events.record(EventKind.CONTENT_ERASED, root.id, events.ARGUS, **counts, **events.about_task(root))

@@ -9,6 +9,7 @@ from approvals.ledger import retention, store
 from approvals.models import Action, Attempt
 from approvals.people.viewer import Viewer
 from provenance import marks
+from provenance.auditors.models import Extraction, Opinion
 from provenance.fields import SealedBytes
 from provenance.models import Event, Record, Task
 from tests.console.support import signed_in, text
@@ -22,6 +23,8 @@ ERASED = {
     "provenance.Proposal": {"body"},
     "provenance.Mark": {"why"},
     "provenance.Retraction": {"details"},
+    "auditors.Opinion": {"body"},
+    "auditors.Extraction": {"body"},
     "approvals.Action": {"decision", "audit", "note"},
     "approvals.Attempt": {"details"},
     "approvals.Need": {"covers"},
@@ -102,6 +105,14 @@ def story(gate):
     Action.objects.filter(pk=rejected["id"]).update(
         audit=[{"rule": "invariant", "argument": f"/{WORD}", "message": WORD}]
     )
+    row = {"task_id": task.id, "body": {"reason": WORD, "details": {}, "question": WORD}}
+    times = dict.fromkeys(("nudge_at", "deadline"), timezone.now())
+    Opinion.objects.create(
+        root_id=task.id, auditor="entailment", subject=sent["id"], state="ended", **row, **times
+    )
+    Extraction.objects.create(
+        record_id=handle["id"], label_id=Task.objects.first().label_id, cause="moot", **row
+    )
     return agent, person
 
 
@@ -176,6 +187,7 @@ def test_every_page_and_answer_about_an_erased_task_works(story, later):
     assert not [path for path in pages if WORD in text(browser, path)]
     assert "has been erased" in text(browser, f"/actions/{actions[0]['id']}")
     assert WORD not in str(ok(person.get("/endorsements")))
+    assert ok(agent.get(f"/extractions/{Extraction.objects.get().id}"))["state"] == "abstained"
     assert ok(person.post(f"/records/{records[-1]['id']}/retraction", reason="Late"))["records"]
 
 
