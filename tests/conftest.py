@@ -5,8 +5,7 @@ import httpx
 import hypothesis
 import pytest
 from django.core.handlers.wsgi import WSGIHandler
-from django.core.signals import request_finished, request_started
-from django.db import close_old_connections, connection
+from django.db import connection
 
 import argusweb.celery  # noqa: F401
 from tests.support import triggers
@@ -51,14 +50,11 @@ def _own_checkpoint_folder(settings, tmp_path):
 
 
 @pytest.fixture
-def gate(db):
+def gate(db, monkeypatch):
     """The API in this thread and inside the test's transaction: quick, but with no long polls and no jobs."""
-    for signal in (request_started, request_finished):
-        signal.disconnect(close_old_connections)
+    monkeypatch.setattr(connection, "close_if_unusable_or_obsolete", lambda: None)
     with httpx.Client(transport=httpx.WSGITransport(WSGIHandler()), base_url="http://localhost") as http:
         yield Gate(http)
-    for signal in (request_started, request_finished):
-        signal.connect(close_old_connections)
 
 
 @pytest.fixture

@@ -71,7 +71,7 @@ class Action(models.Model):
             models.Index(fields=["would_be", "created_at"]),
             models.Index(fields=["entry", "dispatched_at"]),
             models.Index(
-                fields=["decided_at"],
+                fields=["would_be", "decided_at"],
                 condition=models.Q(would_be="") & ~models.Q(rules="") & ~models.Q(state="blocked"),
                 name="holds_by_decision_time",
             ),

@@ -11,7 +11,7 @@ class Need(Identified):
     action = models.ForeignKey(Action, models.PROTECT, related_name="needs", db_index=False)
     kind = models.CharField(max_length=20, help_text="approval, endorsement or declassification")
     key = models.CharField(max_length=32)
-    group = models.CharField(max_length=150, db_index=True, help_text="A group, or `requester`.")
+    group = models.CharField(max_length=150, help_text="A group, or `requester`.")
     quorum = models.PositiveIntegerField()
     valid_for = models.DurationField()
     separate_requester = models.BooleanField()

@@ -55,3 +55,21 @@ def token(name: str) -> None:
     from provenance import events
 
     click.echo(tokens.issue_token(user=accounts.named(name), actor=events.OPERATOR))
+
+
+@user.command()
+@click.argument("name")
+@click.option("--reset", is_flag=True, help="First delete their password, second factors and tokens.")
+def link(name: str, reset: bool) -> None:
+    """Print a one-time sign-in link."""
+    prepare()
+    from django.conf import settings
+
+    from approvals.people import accounts
+    from approvals.signin import credentials, links
+    from provenance import events
+
+    person = accounts.named(name)
+    if reset:
+        credentials.reset(user=person, actor=events.OPERATOR)
+    click.echo((settings.ARGUS_PUBLIC_URL or "http://127.0.0.1:8000") + links.sign_in_path(person))

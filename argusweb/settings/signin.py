@@ -9,7 +9,6 @@ from approvals.signin.provider import Provider
 
 SIGNIN_APPS = ["allauth", "allauth.account", "allauth.mfa", "allauth.socialaccount"]
 SIGNIN_MIDDLEWARE = ["allauth.account.middleware.AccountMiddleware"]
-SIGNIN_FORM_ACTIONS: list[str] = []
 SIGNIN_STATIC_DIRS = [Path(allauth.__file__).parent / "mfa" / "static"]
 ARGUS_OIDC = Provider.from_environment(os.environ)
 

@@ -40,7 +40,7 @@ CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         **{name: ["'none'"] for name in ("default-src", "base-uri", "frame-ancestors")},
         **{name: ["'self'"] for name in ("script-src", "style-src", "img-src", "connect-src")},
-        "form-action": ["'self'", *signin.SIGNIN_FORM_ACTIONS],
+        "form-action": ["'self'"],
     }
 }
 CSRF_COOKIE_HTTPONLY = True
