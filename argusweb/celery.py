@@ -15,13 +15,24 @@ JOB_MODULES = (
     "approvals.evaluation.jobs",
     "approvals.ledger.jobs",
     "approvals.notifications.jobs",
+    "approvals.signin.jobs",
 )
-QUEUES = {"gate": 2, "notifications": 2, "auditors": 6, "evaluations": 1}
+QUEUES = {"gate": 2, "notifications": 2, "auditors": 6, "evaluations": 1, "upkeep": 2}
 """Each has its own threads, so that slow work in one cannot starve another."""
+ROUTES = {
+    "auditors.sweep": "gate",
+    "auditors.*": "auditors",
+    "console.*": "upkeep",
+    "evaluations.*": "evaluations",
+    "ledger.erase": "upkeep",
+    "notifications.*": "notifications",
+    "signin.*": "upkeep",
+}
 
 app = Celery("argus", include=JOB_MODULES)
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.conf.task_default_queue = "gate"
+app.conf.task_routes = {jobs: {"queue": queue} for jobs, queue in ROUTES.items()}
 app.set_default()
 
 

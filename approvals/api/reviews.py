@@ -44,7 +44,9 @@ class EndorsementsView(ApiView):
     def get(self, request: Request) -> Response:
         """People. Endorsed values, with their remaining uses."""
         viewer, query = self.viewer, self.query(bodies.EndorsementQuery)
-        values = EndorsedValue.objects.filter(Exists(visibility.actions_for(viewer).filter(pk=OuterRef("need__action"))))
+        values = EndorsedValue.objects.filter(
+            Exists(visibility.actions_for(viewer).filter(pk=OuterRef("need__action")))
+        )
         values = values.select_related("need__action__proposal", "need__action__agent__policy")
         values = values.filter(task_id=query.task) if query.task else values
         return self.page(values, query, lambda value: presenting.endorsement(value, viewer))

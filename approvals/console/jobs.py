@@ -7,11 +7,11 @@ from approvals.console import canaries, indexing
 PERIODIC = {"console.index": 2.0, "console.canaries": 2.0}
 
 
-@shared_task(name="console.index", queue="notifications")
+@shared_task(name="console.index")
 def index() -> None:
     indexing.catch_up()
 
 
-@shared_task(name="console.canaries", queue="notifications")
+@shared_task(name="console.canaries")
 def watch_canaries() -> None:
     canaries.watch()

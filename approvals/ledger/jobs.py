@@ -22,6 +22,6 @@ def seal() -> None:
         _log.error("A checkpoint cannot be written to ARGUS_CHECKPOINT_DIR.")
 
 
-@shared_task(name="ledger.erase", queue="evaluations")
+@shared_task(name="ledger.erase")
 def erase() -> None:
     retention.erase_old()

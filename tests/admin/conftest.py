@@ -1,5 +1,4 @@
 import pytest
-from django.db import connection
 
 from tests.signin.helpers import PASSWORD, confirmed
 
@@ -13,8 +12,3 @@ def root(gate):
 def admin(root):
     """Root's browser, just after they typed their password again."""
     return confirmed("root")
-
-
-@pytest.fixture(autouse=True)
-def _keep_the_connection(monkeypatch):
-    monkeypatch.setattr(connection, "close_if_unusable_or_obsolete", lambda: None)

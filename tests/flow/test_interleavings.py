@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import cycle
 
-import pytest
 from django.db import transaction
 from django.utils import timezone
 from hypothesis import HealthCheck, seed, settings
