@@ -7,9 +7,7 @@ class AuditingConfig(AppConfig):
     def ready(self) -> None:
         from approvals.auditing import audits, jobs, preparing  # noqa: F401
         from provenance import events
-        from provenance.auditors import opinions
         from provenance.models import EventKind
 
         events.follow(preparing.on_record, EventKind.RECORD_ADDED)
         events.follow(audits.on_action, EventKind.ACTION_AUDITING, EventKind.ACTION_HELD)
-        events.follow(opinions.on_erasure, EventKind.CONTENT_ERASED)

@@ -15,7 +15,7 @@ from provenance.auditors.findings import Abstain, Cause
 from provenance.auditors.models import ENDED, OPEN, QUEUED, RUNNING, Extraction, Opinion
 from provenance.auditors.units.base import Request
 from provenance.core.jsonio import Json
-from provenance.models import Agent, Event, Task
+from provenance.models import Agent, Task
 
 NUDGE_AFTER = timedelta(seconds=10)
 MOST_ATTEMPTS = 2
@@ -133,7 +133,7 @@ def _update(opinion: Opinion, **changes: Json) -> bool:
     return True
 
 
-def on_erasure(event: Event) -> None:
-    """Drops all that models wrote about a tree of tasks, and the questions put to the reader."""
-    Opinion.objects.filter(root_id=event.subject).update(body=None)
-    Extraction.objects.filter(task__root_id=event.subject).update(body=None)
+def erase(task_ids: Collection[str]) -> None:
+    """Drops all that models wrote about these tasks, and the questions put to the reader."""
+    Opinion.objects.filter(task_id__in=task_ids).update(body=None)
+    Extraction.objects.filter(task_id__in=task_ids).update(body=None)
