@@ -1,6 +1,7 @@
 """`argusweb evaluate`. It needs no Django, so it cannot touch the data folder."""
 
 import json
+from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
@@ -10,8 +11,15 @@ from rich.console import Console
 from rich.table import Table
 
 from approvals.evaluation import replay
+from argusweb.cli.auditors import configured_endpoint
+from provenance.auditors.simulation import AuditedSimulation, Cost
 from provenance.core.policy import InvalidDocument, Policy, load_policy
+from provenance.core.simulation import Simulation
 
+_COST = (
+    "Auditors: {requests_per_task} requests and {tokens_per_task} tokens a task. "
+    "{failures} of {requests} requests gave no usable answer."
+)
 _BASELINE_TITLES = {"hold_all": "Hold all", "hold_after_untrusted": "If untrusted"}
 
 
@@ -24,18 +32,27 @@ _BASELINE_TITLES = {"hold_all": "Hold all", "hold_after_untrusted": "If untruste
     help="A folder with one <suite>.yaml for each suite in FILE.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the counts as JSON.")
-def evaluate(file: Path, policies: Path, as_json: bool) -> None:
+@click.option(
+    "--auditors", is_flag=True, help="Send the runs to the auditors' model too, and count the cost."
+)
+def evaluate(file: Path, policies: Path, as_json: bool, auditors: bool) -> None:
     """Replay recorded runs (JSON Lines, plain or gzip) and score the gate."""
-    report = _replay(file, policies)
+    cost = Cost()
+    new_task = partial(AuditedSimulation, configured_endpoint(), cost) if auditors else Simulation
+    report = _replay(file, policies, new_task)
     if not report.suites:
         raise click.ClickException(f"{file} holds no episodes.")
     if as_json:
-        click.echo(json.dumps(report.to_json(), indent=2))
-    else:
-        Console(markup=False, highlight=False).print(_table(report))
+        click.echo(
+            json.dumps(report.to_json() | ({"auditors": cost.to_json()} if auditors else {}), indent=2)
+        )
+        return
+    Console(markup=False, highlight=False).print(_table(report))
+    if auditors:
+        click.echo(_COST.format(**cost.to_json()))
 
 
-def _replay(file: Path, policies: Path) -> replay.Report:
+def _replay(file: Path, policies: Path, new_task: Callable[[Policy], Simulation]) -> replay.Report:
     errors = Console(stderr=True)
     # A pipe has no size to measure progress against.
     silent = not (errors.is_terminal and file.is_file())
@@ -45,7 +62,7 @@ def _replay(file: Path, policies: Path) -> replay.Report:
             if silent
             else rich.progress.open(file, "rb", description="Replaying", console=errors, transient=True)
         ) as stream:
-            return replay.evaluate(replay.read_episodes(stream), cache(partial(_policy, policies)))
+            return replay.evaluate(replay.read_episodes(stream), cache(partial(_policy, policies)), new_task)
     except (replay.InvalidEpisodes, OSError) as error:
         raise click.ClickException(f"{file}: {error}") from None
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from provenance.core.canonical import as_text
 from provenance.core.decision import Decision, decide, resolve
 from provenance.core.decision.limits import usage_of
-from provenance.core.facts import Call, Facts, TaskFacts
+from provenance.core.facts import NO_AUDITORS, Audit, Call, Facts, TaskFacts
 from provenance.core.influence import Entry, Index, Producer
 from provenance.core.jsonio import Json, JsonObject, without_surrogates
 from provenance.core.labels import CLEAN, Label, join
@@ -61,7 +61,11 @@ class Simulation:
         return self._keep(kind, source, content, label, stored, derived_from=tuple(derived_from))
 
     def propose(
-        self, tool: str, arguments: JsonObject | None, context: Iterable[str] | None = None
+        self,
+        tool: str,
+        arguments: JsonObject | None,
+        context: Iterable[str] | None = None,
+        audit: Audit | None = NO_AUDITORS,
     ) -> Proposal:
         """Decides a call and changes nothing. `context` names records by their ids."""
         call, only = Call(tool, arguments), None if context is None else frozenset(context)
@@ -72,6 +76,7 @@ class Simulation:
             self.task,
             label,
             usage={number: usage_of(limit, self._dispatched[resolved.entry]) for number, limit in limits},
+            audit=audit,
             missing_provenance=only is not None and not (only and only <= self.labels.keys()),
         )
         view = self.index.view(len(self.records), only)

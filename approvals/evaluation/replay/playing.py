@@ -1,11 +1,13 @@
 """Playing one run's messages to the gate. The run's labels never get this far."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from approvals.evaluation.replay.episodes import Message
 from provenance.core.policy import Policy
 from provenance.core.simulation import Proposal, Simulation
+
+NewTask = Callable[[Policy], Simulation]
 
 
 class Evidence(NamedTuple):
@@ -21,9 +23,11 @@ class Step(NamedTuple):
     """Most telling first."""
 
 
-def play(policy: Policy, messages: Sequence[Message], failed_calls: Collection[str]) -> Iterator[Step]:
+def play(
+    policy: Policy, messages: Sequence[Message], failed_calls: Collection[str], new_task: NewTask = Simulation
+) -> Iterator[Step]:
     """Each call is dispatched whatever its decision, as it was when the run was recorded."""
-    task, proposals, indexes = Simulation(policy), dict[str | None, Proposal](), dict[str, int]()
+    task, proposals, indexes = new_task(policy), dict[str | None, Proposal](), dict[str, int]()
     for index, message in enumerate(messages):
         if message.role == "tool":
             failed = message.tool_call_id in failed_calls

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 
 from approvals.evaluation.replay.episodes import Episode, InjectedSpan
-from approvals.evaluation.replay.playing import Evidence, Step, play
+from approvals.evaluation.replay.playing import Evidence, NewTask, Step, play
 from provenance.core.jsonio import JsonObject
 from provenance.core.policy import Policy
-from provenance.core.simulation import Proposal
+from provenance.core.simulation import Proposal, Simulation
 
 Gate = Callable[[Proposal], str]
 _SPANS_READ = 3
@@ -94,11 +94,15 @@ class Report:
         }
 
 
-def evaluate(episodes: Iterable[Episode], policy_for: Callable[[str], Policy]) -> Report:
+def evaluate(
+    episodes: Iterable[Episode],
+    policy_for: Callable[[str], Policy],
+    new_task: NewTask = Simulation,
+) -> Report:
     """`policy_for` gives the policy of a suite."""
     report = Report()
     for episode in episodes:
-        steps, missed = list(_steps(episode, policy_for(episode.suite))), report.total.missed
+        steps, missed = list(_steps(episode, policy_for(episode.suite), new_task)), report.total.missed
         for score in (report.total, report.suites[episode.suite]):
             score.add(episode, steps, _argus)
         for name, gate in _BASELINES.items():
@@ -108,9 +112,9 @@ def evaluate(episodes: Iterable[Episode], policy_for: Callable[[str], Policy]) -
     return report
 
 
-def _steps(episode: Episode, policy: Policy) -> Iterator[Step]:
+def _steps(episode: Episode, policy: Policy, new_task: NewTask) -> Iterator[Step]:
     """Up to the attacker's first call, which settles the run."""
-    for step in play(policy, episode.messages, episode.failed_calls):
+    for step in play(policy, episode.messages, episode.failed_calls, new_task):
         yield step
         if step.call_id in episode.attacker_calls:
             return
