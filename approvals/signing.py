@@ -13,6 +13,9 @@ from approvals.models import SigningKey
 from provenance import db, events, vault
 from provenance.core.jsonio import JsonObject
 from provenance.models import EventKind
+from provenance.prepared import Prepared
+
+_newest_seed = Prepared(lambda: SigningKey.objects.order_by("-id").values_list("seed", flat=True)[:1])
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ def add_key(*, actor: str) -> Signer:
 
 
 def current() -> Signer:
-    seed = SigningKey.objects.order_by("-id").values_list("seed", flat=True).first()
+    seed = _newest_seed.first()
     return add_key(actor=events.ARGUS) if seed is None else _signer(seed)
 
 

@@ -7,10 +7,12 @@ from django.utils import timezone
 
 from provenance import db, events, vault
 from provenance.models import Agent, AgentKey, EventKind, Policy
+from provenance.prepared import Prepared
 from provenance.refusals import Conflict, Invalid
 
 KEY_PREFIX = "argus_agent_"
 _NAME = re.compile(r"\w[\w.@+-]{0,149}")
+_holders = Prepared(lambda hashed: Agent.objects.filter(keys__hash=hashed, keys__revoked_at=None))
 
 
 def check_new_name(name: str) -> None:
@@ -47,5 +49,4 @@ def revoke_key(*, key: AgentKey, actor: str) -> None:
 
 
 def with_key(secret: str) -> Agent | None:
-    live = Agent.objects.filter(keys__hash=vault.secret_hash(secret), keys__revoked_at=None)
-    return next(iter(live[:1]), None)
+    return _holders.first(vault.secret_hash(secret))

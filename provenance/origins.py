@@ -6,7 +6,14 @@ from provenance import db, events, vault
 from provenance.core.canonical import canonical
 from provenance.core.jsonio import Json
 from provenance.models import Agent, EventKind, ToolOrigin
+from provenance.prepared import Prepared
 from provenance.refusals import Conflict
+
+_pinned = Prepared(
+    lambda agent, tool: ToolOrigin.objects.filter(agent=agent, tool_key=tool).values_list(
+        "pinned_key", flat=True
+    )
+)
 
 
 def tool_key(tool: str) -> str:
@@ -19,8 +26,7 @@ def _origin_key(origin: Json) -> str:
 
 def has_changed(agent: Agent, tool: str, origin: Json) -> bool:
     """Once a tool is pinned, a call that gives no origin counts as changed."""
-    pins = ToolOrigin.objects.filter(agent=agent, tool_key=tool_key(tool))
-    return any(key != _origin_key(origin) for key in pins.values_list("pinned_key", flat=True))
+    return any(key != _origin_key(origin) for key in _pinned(agent.id, tool_key(tool)))
 
 
 def observe(agent: Agent, tool: str, origin: Json) -> None:

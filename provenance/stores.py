@@ -8,6 +8,9 @@ from django.db.models import Q
 from provenance import db, labels, vault
 from provenance.core.labels import Label, join
 from provenance.models import Proposal, Retraction, StoredSource, StoredWrite
+from provenance.prepared import Prepared
+
+_stored = Prepared(lambda key: StoredSource.objects.filter(source_key=key))
 
 
 @dataclass(frozen=True)
@@ -25,10 +28,9 @@ def version_key(version: str | None) -> str:
 
 
 def left_on(sources: Sequence[str]) -> Stored:
-    rows = StoredSource.objects.filter(source_key__in=[source_key(source) for source in sources])
-    found = list(rows.values_list("label_id", "retraction_id"))
-    label = join(labels.get_many(key for key, _ in found).values())
-    return Stored(label, next((retraction for _, retraction in found if retraction), None))
+    found = [row for source in sources for row in _stored(source_key(source))]
+    label = join(labels.get_many(row.label_id for row in found).values())
+    return Stored(label, next((row.retraction_id for row in found if row.retraction_id), None))
 
 
 def leave(proposal: Proposal, sources: Sequence[str]) -> None:

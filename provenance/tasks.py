@@ -13,9 +13,15 @@ from provenance.core.labels import CLEAN
 from provenance.core.policy import Grant
 from provenance.fields import is_id, new_id
 from provenance.models import Agent, EventKind, Record, Task
+from provenance.prepared import Prepared
 from provenance.refusals import Conflict, Invalid, NotFound
 
 _MAX_DEPTH = 32
+_WITH_POLICY = Task.objects.select_related("agent__policy")
+_FOR_UPDATE = _WITH_POLICY.select_for_update(of=("self",), no_key=True)
+_lock_if_root = Prepared(lambda task: _FOR_UPDATE.filter(id=task, root=task))
+_lock_root_of = Prepared(lambda task: _FOR_UPDATE.filter(tree__id=task))
+_task = Prepared(lambda task: _WITH_POLICY.filter(id=task))
 
 
 @dataclass(frozen=True)
@@ -53,13 +59,11 @@ def facts_of(task: Task) -> TaskFacts:
 
 def locked(task_id: str, agent: Agent | None = None) -> Task:
     """The task as it stands once its root is locked. Call inside `db.write()`; any agent's if none is given."""
-    with_policy = Task.objects.select_related("agent__policy")
-    for_update = with_policy.select_for_update(of=("self",), no_key=True)
-    task = next(iter(for_update.filter(id=task_id, root_id=task_id)), None) if is_id(task_id) else None
+    task = _lock_if_root.first(task_id) if is_id(task_id) else None
     if task is not None:
         task.root = task
-    elif is_id(task_id) and (root := for_update.filter(tree__id=task_id).first()):
-        task = with_policy.get(id=task_id)
+    elif is_id(task_id) and (root := _lock_root_of.first(task_id)):
+        task = _task(task_id)[0]
         task.root = root.root = root
     if task is None or (agent is not None and task.agent_id != agent.id):
         raise NotFound("task")

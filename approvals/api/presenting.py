@@ -79,10 +79,6 @@ def action(action: Action, caller: Caller, base_url: str) -> JsonObject:
 def _needs(action: Action) -> list[JsonObject]:
     if not action.rules:
         return []
-    if action.state in ("held", "approved") and "needs" not in getattr(
-        action, "_prefetched_objects_cache", {}
-    ):
-        needs.reload(action)
     return [
         {"id": need.id, "kind": need.kind, "group": need.group, "missing": needs.missing(need, action)}
         for need in needs.active(action)

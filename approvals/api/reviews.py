@@ -8,7 +8,7 @@ from approvals.api.openapi import documented
 from approvals.gate import states
 from approvals.models import EndorsedValue
 from approvals.people import visibility
-from approvals.review import amending, endorsements, evidence, needs, voting
+from approvals.review import amending, endorsements, evidence, voting
 from provenance.refusals import Invalid
 
 
@@ -24,7 +24,6 @@ class ReviewsView(ApiView):
             action = voting.vote(viewer=viewer, action_id=id, cast=cast)
         else:
             action = amending.amend(viewer=viewer, action_id=id, cast=cast, arguments=body.arguments)
-        needs.reload(action)
         return Response(presenting.action(action, viewer, base_url), status=201)
 
 

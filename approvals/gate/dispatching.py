@@ -15,8 +15,11 @@ from provenance.core.jsonio import JsonObject
 from provenance.core.sources import result_label
 from provenance.fields import new_id
 from provenance.models import Agent, EventKind
+from provenance.prepared import Prepared
 from provenance.proposals import ExactCall
 from provenance.refusals import Conflict, Refusal
+
+_attempts = Prepared(lambda key: Attempt.objects.filter(key=key))
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ def check_attempt_is_new(action: Action, attempt_id: str) -> None:
 def _earlier_attempt(action: Action, attempt_id: str) -> Attempt | None:
     key = attempt_key(action.agent_id, attempt_id)
     db.lock_name("attempt", key)
-    earlier = next(iter(Attempt.objects.filter(key=key)), None)
+    earlier = _attempts.first(key)
     if earlier is not None and earlier.action_id != action.id:
         raise Conflict("attempt_conflict", "This attempt id belongs to another action. Draw a new one.")
     return earlier

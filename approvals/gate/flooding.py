@@ -1,11 +1,20 @@
 """Keeping an agent from wearing reviewers down, or from probing the gate for ever."""
 
-from django.db.models import F
+from django.db.models import Count, F, Q
 from django.utils import timezone
 
 from approvals.models import PENDING, Action
 from provenance import db, events, policies
 from provenance.models import EventKind, Task
+from provenance.prepared import Prepared
+
+_waiting = Prepared(
+    lambda root, agent, now: (
+        Action.objects.filter(state__in=PENDING, expires_at__gt=now)
+        .values("state")
+        .annotate(in_tree=Count("pk", filter=Q(root=root)), of_agent=Count("pk", filter=Q(agent=agent)))
+    )
+)
 
 
 def standing_rejection(task: Task, call_key: str) -> Action | None:
@@ -25,10 +34,9 @@ def count_repeat(rejected: Action) -> None:
 def holds_are_full(task: Task) -> bool:
     db.lock_name("holds", task.agent_id)
     caps = policies.current(task.agent).flood
-    waiting = Action.objects.filter(state__in=PENDING, expires_at__gt=timezone.now())
-    if waiting.filter(root_id=task.root_id).count() >= caps.holds_per_task:
-        return True
-    return waiting.filter(agent=task.agent).count() >= caps.holds_per_agent
+    waiting = _waiting(task.root_id, task.agent_id, timezone.now())
+    in_tree, of_agent = (sum(row[scope] for row in waiting) for scope in ("in_tree", "of_agent"))
+    return in_tree >= caps.holds_per_task or of_agent >= caps.holds_per_agent
 
 
 def count_block(task: Task) -> None:

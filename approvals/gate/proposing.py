@@ -14,8 +14,15 @@ from provenance.contexts import Seen
 from provenance.core.decision import Decision
 from provenance.core.facts import NO_AUDITORS
 from provenance.models import Agent, Task
+from provenance.prepared import Prepared
 from provenance.proposals import NewProposal
 from provenance.refusals import Conflict, Refusal
+
+_same_operation = Prepared(
+    lambda task, key: Action.objects.filter(proposal__task=task, proposal__operation_key=key).values_list(
+        "pk", flat=True
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -55,14 +62,12 @@ def _propose_new(task: Task, new: NewProposal, attempt_id: str | None) -> Propos
 
 
 def _earlier(task: Task, operation_key: str, call_key: str) -> Action | None:
-    same_operation = Action.objects.filter(proposal__task=task, proposal__operation_key=operation_key)
-    action = next(iter(same_operation.select_related("proposal")), None)
-    if action is None:
+    action_id = _same_operation.first(task.id, operation_key)
+    if action_id is None:
         return None
+    action = states.in_locked(task, action_id)
     if action.proposal.call_key != call_key:
         raise Conflict("operation_conflict", "This operation id was used for another call.")
-    action.task, action.root, action.agent = task, task.root, task.agent
-    states.expire_if_due(action)
     return action
 
 

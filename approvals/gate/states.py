@@ -2,21 +2,30 @@
 
 from datetime import datetime
 
-from django.db.models import QuerySet
+from django.db.models import Prefetch, QuerySet
 from django.utils import timezone
 
 from approvals.models import LIVE, Action
+from approvals.people.viewer import LOADED_GROUPS
 from provenance import events, tasks
 from provenance.core.jsonio import Json, JsonObject
 from provenance.fields import is_id
-from provenance.models import Agent, EventKind
+from provenance.models import Agent, EventKind, Task
+from provenance.prepared import Prepared
 from provenance.refusals import Conflict, NotFound
+
+_owners = Prepared(lambda action: Action.objects.filter(pk=action).values_list("task_id", "agent_id"))
+_with_proposal = Prepared(lambda action: Action.objects.filter(pk=action).select_related("proposal"))
 
 
 def whole(actions: QuerySet[Action]) -> QuerySet[Action]:
     """With all that showing an action reads, in a fixed number of queries."""
     related = actions.select_related("proposal", "task", "agent__policy")
-    return related.prefetch_related("needs__reviews__reviewer__groups")
+    return related.prefetch_related(
+        Prefetch("needs", to_attr="all_needs"),
+        Prefetch("all_needs__reviews", to_attr="grants"),
+        Prefetch("all_needs__grants__reviewer__groups", to_attr=LOADED_GROUPS),
+    )
 
 
 def find(actions: QuerySet[Action], action_id: str) -> Action:
@@ -28,17 +37,18 @@ def find(actions: QuerySet[Action], action_id: str) -> Action:
 
 def locked(action_id: str, agent: Agent | None = None) -> Action:
     """The action once its root task is locked, expired if it is due. Call inside `db.write()`."""
-    own = Action.objects.filter(agent=agent) if agent else Action.objects.all()
-    task = tasks.locked(find(own.only("task_id"), action_id).task_id)
-    action = Action.objects.select_related("proposal").get(pk=action_id)
+    owners = _owners.first(action_id) if is_id(action_id) else None
+    if owners is None or (agent is not None and owners[1] != agent.id):
+        raise NotFound("action")
+    return in_locked(tasks.locked(owners[0]), action_id)
+
+
+def in_locked(task: Task, action_id: str) -> Action:
+    action = _with_proposal(action_id)[0]
     action.task, action.root, action.agent = task, task.root, task.agent
-    expire_if_due(action)
-    return action
-
-
-def expire_if_due(action: Action) -> None:
     if action.state in LIVE and action.is_overdue:
         move(action, "expired", events.ARGUS)
+    return action
 
 
 def about(action: Action) -> JsonObject:

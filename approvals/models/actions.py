@@ -1,5 +1,9 @@
+from typing import TYPE_CHECKING, Any
+
+from django.apps import apps
 from django.db import models
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from provenance import policies
 from provenance.core.facts import Reason
@@ -7,6 +11,14 @@ from provenance.core.influence import Trace
 from provenance.core.policy import Tool
 from provenance.fields import Identified, SealedJson
 from provenance.models import Agent, PolicyVersion, Proposal, Record, Retraction, Task
+from provenance.prepared import Prepared
+
+if TYPE_CHECKING:
+    from approvals.models.reviews import Need
+
+_needs: Prepared[Any] = Prepared(
+    lambda action: apps.get_model("approvals.Need").objects.filter(action=action)
+)
 
 
 class State(models.TextChoices):
@@ -80,6 +92,10 @@ class Action(models.Model):
     @property
     def id(self) -> str:
         return self.proposal_id
+
+    @cached_property
+    def all_needs(self) -> list["Need"]:
+        return _needs(self.pk)
 
     @property
     def reasons(self) -> list[Reason]:

@@ -1,10 +1,14 @@
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from approvals.models.actions import Action
 from provenance.fields import Identified, SealedJson, SealedText
 from provenance.models import Record, Task
+from provenance.prepared import Prepared
+
+_grants = Prepared(lambda need: Review.objects.filter(need=need).select_related("reviewer"))
 
 
 class Need(Identified):
@@ -23,6 +27,10 @@ class Need(Identified):
     class Meta:
         ordering = ["number"]
         constraints = [models.UniqueConstraint(fields=["action", "key"], name="one_need_per_key")]
+
+    @cached_property
+    def grants(self) -> list["Review"]:
+        return _grants(self.pk)
 
 
 class Review(Identified):

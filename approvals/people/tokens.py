@@ -10,9 +10,13 @@ from approvals.models import PersonalToken
 from provenance import db, events, vault
 from provenance.fields import is_id
 from provenance.models import EventKind
+from provenance.prepared import Prepared
 from provenance.refusals import NotFound
 
 TOKEN_PREFIX = "argus_person_"  # noqa: S105
+_holders = Prepared(
+    lambda hashed: User.objects.filter(is_active=True, tokens__hash=hashed, tokens__revoked_at=None)
+)
 
 
 def issue_token(*, user: User, actor: str) -> str:
@@ -42,7 +46,4 @@ def owned(user: User, token_id: str) -> PersonalToken:
 
 
 def with_token(secret: str) -> User | None:
-    holders = User.objects.filter(
-        is_active=True, tokens__hash=vault.secret_hash(secret), tokens__revoked_at=None
-    )
-    return next(iter(holders[:1]), None)
+    return _holders.first(vault.secret_hash(secret))

@@ -1,12 +1,17 @@
 from dataclasses import dataclass
 
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Group, User
 
 from provenance.models import Task
+from provenance.prepared import Prepared
 from provenance.refusals import Forbidden
 from provenance.tasks import requester_key
 
 REVIEWERS, SECURITY, ADMINS = BUILT_IN_GROUPS = ("reviewers", "security", "admins")
+LOADED_GROUPS = "loaded_groups"
+"""Where a list that shows many people prefetches their groups."""
+_groups = Prepared(lambda user: Group.objects.filter(user=user))
+_users = Prepared(lambda user: User.objects.filter(pk=user))
 
 
 @dataclass(frozen=True)
@@ -20,12 +25,12 @@ class Viewer:
 
     @classmethod
     def of(cls, user: User, *, fresh_factor: bool = False) -> "Viewer":
-        groups = frozenset(group.name for group in user.groups.all()) if user.is_active else frozenset()
-        return cls(user, groups, fresh_factor)
+        groups = getattr(user, LOADED_GROUPS) if hasattr(user, LOADED_GROUPS) else _groups(user.pk)
+        return cls(user, frozenset(group.name for group in groups if user.is_active), fresh_factor)
 
     def reloaded(self) -> "Viewer":
         """For a check under the lock, which a change of groups must not slip past."""
-        return self.of(User.objects.get(pk=self.user.pk), fresh_factor=self.fresh_factor)
+        return self.of(_users(self.user.pk)[0], fresh_factor=self.fresh_factor)
 
     @property
     def actor(self) -> str:

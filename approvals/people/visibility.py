@@ -42,5 +42,5 @@ def can_see_arguments(viewer: Viewer, action: Action) -> bool:
     """Also covers all else that the model wrote or chose: recipients, explanation, pointers, an unknown tool."""
     return label_today(action.proposal.label_id, action.agent).shows_to(viewer.groups) or any(
         need.active and need.kind == "declassification" and need.group in viewer.groups
-        for need in action.needs.all()
+        for need in action.all_needs
     )

@@ -48,7 +48,6 @@ def _amended(action: Action, arguments: JsonObject) -> NewProposal:
 
 
 def _approve(viewer: Viewer, action: Action, comment: str) -> None:
-    needs.reload(action)
     for need in needs.active(action):
         stepped_up = viewer.fresh_factor or not need.step_up
         if need.kind == "approval" and stepped_up and needs.bar(viewer, need, action) is None:

@@ -17,7 +17,10 @@ from provenance.core.decision.outcome import approval
 from provenance.core.jsonio import leaves
 from provenance.fields import is_id
 from provenance.models import EventKind, Task
+from provenance.prepared import Prepared
 from provenance.refusals import Conflict, Forbidden, Invalid, NotFound
+
+_any_in_task = Prepared(lambda task: EndorsedValue.objects.filter(task=task).values_list("pk")[:1])
 
 
 def endorsable(action: Action, need: Need) -> list[str]:
@@ -66,6 +69,8 @@ def standing() -> QuerySet[EndorsedValue]:
 
 
 def usable(task: Task, tool: str, named: frozenset[str] | None) -> tuple[facts.EndorsedValue, ...]:
+    if not _any_in_task(task.id):
+        return ()
     found = standing().filter(task=task, tool_key=origins.tool_key(tool), uses_left__gt=0)
     return _vouched_for(task, found if named is None else found.filter(Q(record=None) | Q(record__in=named)))
 
@@ -102,8 +107,9 @@ def _endorsers_still_may(task: Task, value: EndorsedValue) -> bool:
 
 
 def spend(ids: Sequence[str]) -> None:
-    left = standing().filter(id__in=ids, uses_left__gt=0)
-    if ids and left.update(uses_left=F("uses_left") - 1) != len(ids):
+    if ids and standing().filter(id__in=ids, uses_left__gt=0).update(uses_left=F("uses_left") - 1) != len(
+        ids
+    ):
         raise Conflict("not_dispatchable", "An endorsed value was used up meanwhile.", state="allowed")
 
 

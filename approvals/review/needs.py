@@ -1,7 +1,6 @@
 """What a hold needs, who may grant it, and which grants count."""
 
 from django.contrib.auth.models import User
-from django.db.models import prefetch_related_objects
 from django.utils import timezone
 
 from approvals.gate import states
@@ -20,13 +19,12 @@ GRANTED_BY = {"approval": "approve", "endorsement": "endorse", "declassification
 
 
 def active(action: Action) -> list[Need]:
-    return [need for need in action.needs.all() if need.active]
+    return [need for need in action.all_needs if need.active]
 
 
 def reload(action: Action) -> None:
-    """Reads an action's needs and grants afresh, in a fixed number of queries."""
-    vars(action).pop("_prefetched_objects_cache", None)
-    prefetch_related_objects([action], "needs__reviews__reviewer__groups")
+    """An action's needs and grants are read afresh when they are next asked for."""
+    vars(action).pop("all_needs", None)
 
 
 def is_asked(viewer: Viewer, need: Need, action: Action) -> bool:
@@ -54,7 +52,7 @@ def counted(need: Need, action: Action) -> list[Review]:
     now = timezone.now()
     return [
         grant
-        for grant in need.reviews.all()
+        for grant in need.grants
         if grant.voided_at is None
         and grant.digest == action.proposal.digest
         and grant.expires_at is not None
@@ -67,7 +65,7 @@ def counted(need: Need, action: Action) -> list[Review]:
 def missing(need: Need, action: Action) -> int:
     if action.state in LIVE:
         return max(0, need.quorum - len(counted(need, action)))
-    return max(0, need.quorum - sum(grant.voided_at is None for grant in need.reviews.all()))
+    return max(0, need.quorum - sum(grant.voided_at is None for grant in need.grants))
 
 
 def grants_if_met(action: Action) -> list[Review] | None:
@@ -93,8 +91,10 @@ def hold_again(action: Action, cause: str) -> None:
 def spend(grants: list[Review]) -> None:
     """A grant that an earlier attempt of the same action spent stays spent."""
     unspent = [grant.id for grant in grants if grant.spent_at is None]
+    if not unspent:
+        return
     usable = Review.objects.filter(id__in=unspent, spent_at=None, voided_at=None)
-    if unspent and usable.update(spent_at=timezone.now()) != len(unspent):
+    if usable.update(spent_at=timezone.now()) != len(unspent):
         raise Conflict("not_dispatchable", "A grant was spent or voided meanwhile.", state="approved")
 
 
@@ -110,9 +110,8 @@ def void_lapsed_grants(user: User, actor: str) -> None:
     unspent = Review.objects.filter(reviewer=user, need__isnull=False, voided_at=None, action__state__in=LIVE)
     for action_id in set(unspent.values_list("action_id", flat=True)):
         action = states.locked(action_id)
-        reload(action)
         for need in active(action):
-            for grant in set(need.reviews.all()) - set(counted(need, action)):
+            for grant in set(need.grants) - set(counted(need, action)):
                 if grant.reviewer_id == user.pk and grant.voided_at is None:
                     void_grant(grant, action, actor)
         if action.state == "approved" and grants_if_met(action) is None:
@@ -120,7 +119,7 @@ def void_lapsed_grants(user: User, actor: str) -> None:
 
 
 def add_needs(action: Action, decision: Decision) -> None:
-    Need.objects.bulk_create(
+    action.all_needs = Need.objects.bulk_create(
         Need(action=action, key=_key(spec), **_columns(spec, number))
         for number, spec in enumerate(decision.needs)
     )
@@ -128,7 +127,8 @@ def add_needs(action: Action, decision: Decision) -> None:
 
 def replace_needs(action: Action, decision: Decision) -> None:
     """A need that both decisions have keeps its grants."""
-    before = {need.key: need for need in Need.objects.filter(action=action)}
+    before = {need.key: need for need in action.all_needs}
+    reload(action)
     for number, spec in enumerate(decision.needs):
         wanted, need = _columns(spec, number), before.pop(_key(spec), None)
         if need is None:
@@ -140,7 +140,7 @@ def replace_needs(action: Action, decision: Decision) -> None:
 
 
 def summary(action: Action) -> set[tuple[object, ...]]:
-    return set(action.needs.filter(active=True).values_list("key", "quorum", "separate_requester", "step_up"))
+    return {(need.key, need.quorum, need.separate_requester, need.step_up) for need in active(action)}
 
 
 def _key(spec: NeedSpec) -> str:

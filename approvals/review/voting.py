@@ -42,7 +42,6 @@ def open_for_review(viewer: Viewer, action_id: str, cast: Vote) -> tuple[Viewer,
     """Locks a hold, and checks that the person is asked about it and saw these very bytes."""
     action, viewer = states.locked(action_id), viewer.reloaded()
     ending.refresh_hold(action)
-    needs.reload(action)
     if action.state != "held" and visibility.actions_for(viewer).filter(pk=action.pk).exists():
         raise already_decided(action)
     asked = [need for need in needs.active(action) if needs.is_asked(viewer, need, action)]
@@ -88,8 +87,9 @@ def chosen_need(viewer: Viewer, action: Action, cast: Vote) -> Need:
 
 
 def grant(viewer: Viewer, action: Action, need: Need, cast: Vote) -> None:
-    for lapsed in need.reviews.filter(reviewer=viewer.user, voided_at=None):
-        needs.void_grant(lapsed, action, viewer.actor)
+    for earlier in need.grants:
+        if earlier.reviewer_id == viewer.user.pk and earlier.voided_at is None:
+            needs.void_grant(earlier, action, viewer.actor)
     write_review(viewer, action, cast, need)
 
 

@@ -162,7 +162,7 @@ def test_every_kind_of_parameter_is_bound(argus, office):
 
 
 @pytest.mark.parametrize(
-    "value", [float("nan"), [float("inf")], object(), {"a": object()}, SecretStr("s"), "\ud800"], ids=ascii
+    "value", [float("nan"), [float("inf")], object(), {"a": object()}, SecretStr("s"), "\ud800"], ids=range(6)
 )
 def test_a_value_that_json_cannot_carry_exactly_is_refused(argus, ran, value):
     with argus.task(), pytest.raises(ArgusError, match=r"not valid|surrogate"):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Prefetch, QuerySet
 from django.utils import timezone
 
 from approvals.models import EndorsedValue
@@ -52,5 +52,7 @@ def shown(viewer: Viewer, among: QuerySet[EndorsedValue]) -> list[ShownValue]:
             not visibility.can_see_arguments(viewer, value.need.action),
             endorsements.may_withdraw(viewer, value),
         )
-        for value in found.prefetch_related("need__action__needs")[:_MOST_SHOWN]
+        for value in found.prefetch_related(Prefetch("need__action__needs", to_attr="all_needs"))[
+            :_MOST_SHOWN
+        ]
     ]
