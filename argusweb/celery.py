@@ -23,6 +23,7 @@ ROUTES = {
     "auditors.sweep": "gate",
     "auditors.*": "auditors",
     "console.*": "upkeep",
+    "evaluations.sweep": "upkeep",
     "evaluations.*": "evaluations",
     "ledger.erase": "upkeep",
     "notifications.*": "notifications",

@@ -58,9 +58,8 @@ def _add_records(loaded: _Loaded, task: Task) -> None:
     new = list(rows.select_related("produced_by").order_by("position"))
     labelled = labels.get_many(record.label_id for record in new)
     parents: dict[str | None, list[str]] = {}
-    if any(record.produced_by_id is None and record.nature != "instruction" for record in new):
-        for child, parent in Edge.objects.filter(to_record__in=rows).values_list("to_record_id", "record_id"):
-            parents.setdefault(child, []).append(parent)
+    for child, parent in Edge.objects.filter(to_record__in=rows).values_list("to_record_id", "record_id"):
+        parents.setdefault(child, []).append(parent)
     for record in new:
         loaded.index.add(
             entry_of(record, labelled[record.label_id].trusted, tuple(parents.get(record.id, ())))
