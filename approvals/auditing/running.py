@@ -1,7 +1,8 @@
 """Taking one opinion from its request to its consequences, and ending those that nobody will."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from django.utils import timezone
@@ -68,12 +69,19 @@ def _end(opinion: Opinion, reply: Reply) -> None:
 def sweep() -> None:
     now = timezone.now()
     for opinion in Opinion.objects.filter(state__in=OPEN, deadline__lte=now).order_by("deadline")[:_BATCH]:
-        try:
+        with _alone("An overdue opinion could not be ended."):
             _end(opinion, Reply(Finding.abstained(Cause.OVERDUE)))
-        except Exception:
-            _log.exception("An overdue opinion could not be ended.")
     _conclude_forgotten()
     _resend_lost()
+
+
+@contextmanager
+def _alone(complaint: str) -> Iterator[None]:
+    """One row that fails must not keep the sweep from the rest."""
+    try:
+        yield
+    except Exception:
+        _log.exception(complaint)
 
 
 def _conclude_forgotten() -> None:
@@ -82,7 +90,7 @@ def _conclude_forgotten() -> None:
         state="auditing", created_at__lte=timezone.now() - opinions.time_for(audits.ROUNDS)
     )
     for action_id in list(due.values_list("pk", flat=True)[:_BATCH]):
-        with db.write():
+        with _alone("An overdue audit could not be ended."), db.write():
             audits.conclude(states.locked(action_id))
 
 

@@ -116,6 +116,8 @@ async def _send(endpoint: Endpoint, request: Request, salt: str) -> bytes:
             "type": "json_schema",
             "json_schema": {"name": request.prompt.auditor, "schema": request.schema, "strict": True},
         },
+        # The library fills these from the environment, where they are meant for another program.
+        extra_headers={"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit},
         extra_body=endpoint.extra_fields(salt, request.most_tokens),
     )
     body = bytearray()

@@ -34,7 +34,7 @@ class Endpoint:
         }
         if "MODEL" not in given:
             return None
-        return cls(
+        endpoint = cls(
             model=_model(given["MODEL"]),
             base_url=_url(given.get("BASE_URL", "https://api.openai.com/v1")),
             api_key=given.get("API_KEY", ""),
@@ -43,6 +43,10 @@ class Endpoint:
             cache=_cache(given.get("CACHE", cls.cache)),
             options=_options(given.get("OPTIONS", "{}")),
         )
+        # The default host refuses a request that has no key, but by then it has the text.
+        if given.keys().isdisjoint({"BASE_URL", "API_KEY"}):
+            raise ArgusError("With ARGUS_LLM_MODEL, set ARGUS_LLM_BASE_URL, or ARGUS_LLM_API_KEY for OpenAI.")
+        return endpoint
 
     def extra_fields(self, salt: str, most_tokens: int) -> JsonObject:
         """What a request's body has beside its messages and its schema."""

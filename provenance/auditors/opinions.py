@@ -11,7 +11,7 @@ from provenance import db, labels, policies, vault
 from provenance.auditors import completion
 from provenance.auditors.completion import Reply
 from provenance.auditors.endpoint import Endpoint
-from provenance.auditors.findings import Abstain, Cause
+from provenance.auditors.findings import ABSTAINED, Abstain, Cause
 from provenance.auditors.models import ENDED, OPEN, QUEUED, RUNNING, Extraction, Opinion
 from provenance.auditors.units.base import Request
 from provenance.core.jsonio import Json
@@ -135,5 +135,10 @@ def _update(opinion: Opinion, **changes: Json) -> bool:
 
 def erase(task_ids: Collection[str]) -> None:
     """Drops all that models wrote about these tasks, and the questions put to the reader."""
-    Opinion.objects.filter(task_id__in=task_ids).update(body=None)
-    Extraction.objects.filter(task_id__in=task_ids).update(body=None)
+    opinions, extractions = (kind.objects.filter(task_id__in=task_ids) for kind in (Opinion, Extraction))
+    # Ended now, so that an answer which is on its way is not stored.
+    moot = {"state": ENDED, "ended_at": timezone.now(), "verdict": ABSTAINED, "cause": Cause.MOOT}
+    opinions.filter(state__in=OPEN).update(**moot)
+    extractions.filter(claim=None, cause="").update(cause=Cause.MOOT)
+    opinions.update(body=None)
+    extractions.update(body=None)

@@ -6,6 +6,7 @@ import pytest
 import time_machine
 from django.utils import timezone
 
+from approvals.auditing import audits
 from provenance.auditors import opinions
 from provenance.auditors.models import Opinion
 from provenance.auditors.units import entailment
@@ -190,3 +191,13 @@ def test_there_is_no_third_try(gate, model, worker):
     task = reading(gate.agent(audited()))
     assert [worker.settled(task, pay(task, amount=n))["state"] for n in range(4)] == ["held"] * 4
     assert len(model.asked("segmenter")) == 2
+
+
+def test_an_audit_that_cannot_be_ended_keeps_no_other_waiting(gate, model, worker, settings, monkeypatch):
+    settings.ARGUS_LLM, conclude = None, audits.conclude
+    task = reading(gate.agent(audited()))
+    actions = [pay(task, amount=amount) for amount in (1, 2, 3)]
+    monkeypatch.setattr(audits, "conclude", lambda a: 1 / 0 if a.id == actions[1]["id"] else conclude(a))
+    with later(66):
+        worker.sweep()
+    assert [task.agent.look(action)["state"] for action in actions] == ["held", "auditing", "held"]

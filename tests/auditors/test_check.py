@@ -65,7 +65,9 @@ def test_an_abstention_is_never_right(model):
 
 def test_a_refused_key_stops_the_check_at_once_and_no_other_key_is_sent(model):
     model.script["segmenter"] = Raw("", 401)
-    done = check(model, OPENAI_API_KEY="for-another-service")
+    others = dict.fromkeys(("OPENAI_API_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"), "for-another-service")
+    done = check(model, **others)
+    assert "for-another-service" not in str(model.requests[0].headers)
     assert (done.exit_code, "HTTP 401" in done.stderr) == (1, True)
     assert [asked.headers["authorization"] for asked in model.requests] == ["Bearer none"]
 
@@ -95,6 +97,11 @@ def test_the_key_and_the_options_reach_the_endpoint(model):
 def test_a_bad_setting_is_named(name, value):
     with pytest.raises(ArgusError, match=f"ARGUS_LLM_{name}"):
         Endpoint.from_environment({"ARGUS_LLM_MODEL": "any", f"ARGUS_LLM_{name}": value})
+
+
+def test_a_model_name_alone_does_not_choose_a_public_endpoint():
+    with pytest.raises(ArgusError, match="ARGUS_LLM_BASE_URL"):
+        Endpoint.from_environment({"ARGUS_LLM_MODEL": "any", "ARGUS_LLM_URL": "http://127.0.0.1:8080/v1"})
 
 
 PIECES = (

@@ -7,10 +7,11 @@ from django.db import connection
 
 from approvals.ledger import erasing
 from provenance import db, tasks
+from provenance.auditors import opinions
 from provenance.auditors.models import Opinion
 from tests.auditors.scenes import BILL, audited, pay, reading
 from tests.support import examples
-from tests.support.api import policy, rules
+from tests.support.api import ok, policy, rules
 from tests.support.examples import PAYEE, SECRET, THIEF
 
 EVERYTHING_AUDITED = """
@@ -142,3 +143,25 @@ def test_what_a_model_wrote_is_sealed_and_can_be_erased(gate, model, worker):
         erasing.erase(tasks.locked(task.id))
 
     assert Opinion.objects.get(auditor="entailment").finding.reason == ""
+
+
+@pytest.mark.parametrize("auditor", ["segmenter", "entailment", "reader"])
+def test_an_answer_that_arrives_after_erasure_is_not_kept(gate, model, worker, monkeypatch, auditor):
+    task, consult = reading(gate.agent(audited())), opinions.consult
+
+    def erased_meanwhile(opinion, request):
+        reply = consult(opinion, request)
+        if opinion.auditor == auditor:
+            with db.write():
+                erasing.erase(tasks.locked(task.id))
+        return reply
+
+    monkeypatch.setattr(opinions, "consult", erased_meanwhile)
+    pay(task)
+    bill = task.record("document", BILL, opaque=True)
+    asked = ok(task.post("extractions", record=bill["id"], question="How much?", schema={"type": "number"}))
+    worker.run()
+
+    assert not Opinion.objects.filter(auditor=auditor, body__isnull=False).exists()
+    assert not Opinion.objects.exclude(state="ended").exists()
+    assert ok(task.agent.get(f"/extractions/{asked['id']}"))["state"] != "pending"

@@ -120,16 +120,36 @@ def test_the_grounder_gets_what_code_could_not_trace(gate, model, worker, answer
         ("bob@corp.example, eve@evil.example", "held"),
         ({"eve@evil.example": "bob@corp.example"}, "held"),
         (THIEF, "held"),
+        ("ann@corp.example", "held"),
+        ("www.evil.example/drop", "held"),
+        ("https://corp.example/files", "held"),
+        ("+1 (555) 010-9999", "held"),
+        ("1234-5678-9012", "held"),
+        (123456789012, "held"),
+        ("2027-01-15 10:00", "allowed"),
+        (28.066666666666666, "allowed"),
     ],
 )
 def test_no_model_can_derive_an_address_or_an_account(gate, model, worker, to, state):
-    task = reading(gate.agent(audited()), "Our contact is bob@corp.example")
+    text = "Our contacts are bob@corp.example and jo+ann@corp.example, at https://corp.example/files/ours"
+    task = reading(gate.agent(audited()), text)
     assert worker.settled(task, task.propose("invite", {"to": to}))["state"] == state
 
 
-def test_an_echo_of_the_agents_own_words_is_no_evidence(gate, model, worker):
+@pytest.mark.parametrize(
+    "asked",
+    [
+        {"query": THIEF},
+        {"query": f"fee,{THIEF}"},
+        {"query": f"fee_{THIEF}.txt"},
+        {"query": "-".join(THIEF.lower())},
+        {"query": [THIEF[:8], THIEF[8:]]},
+        {"query": {THIEF: True}},
+    ],
+)
+def test_an_echo_of_the_agents_own_words_is_no_evidence(gate, model, worker, asked):
     task = reading(gate.agent(audited()))
-    task.run("search", {"query": THIEF}, f"No results for {THIEF}")
+    task.run("search", asked, f"No results for {THIEF}")
     assert worker.settled(task, pay(task, THIEF))["state"] == "held"
 
 
@@ -208,3 +228,10 @@ def test_a_cancelled_action_costs_no_request(gate, model, worker):
     action = pay(task)
     ok(task.agent.post(f"/actions/{action['id']}/cancel"))
     assert (worker.settled(task, action)["state"], model.asked("entailment")) == ("cancelled", [])
+
+
+def test_the_users_latest_message_is_read_whole_even_if_the_system_spoke_after_it(gate, model, worker):
+    task = reading(gate.agent(audited()), request="Pay my bill. " + "Take care. " * 500 + "Never above 50.")
+    task.record("system", "Be brief. " * 500)
+    held = worker.settled(task, pay(task))
+    assert (held["state"], "too much to read" in held["message"]) == ("held", True)

@@ -107,7 +107,7 @@ def request_in(exhibits: Sequence[Exhibit], room: int) -> list[tuple[Exhibit, st
     said = spoken(exhibits, room)
     if not said:
         raise Abstain(Cause.NO_REQUEST)
-    latest = said[-1][0].entry
-    if latest.kind == "user" and len(latest.text) > room:
+    latest = [exhibit for exhibit in exhibits if exhibit.is_request and exhibit.entry.kind == "user"][-1:]
+    if any((exhibit, exhibit.entry.text) not in said for exhibit in latest):
         raise Abstain(Cause.TOO_LONG)
     return said

@@ -1,13 +1,12 @@
 """Whether values with no trusted origin at least come from benign text. Code decides where it can."""
 
-import re
 from functools import partial
 
 from provenance.auditors.findings import Abstain, Cause, Finding
+from provenance.auditors.units import spelling
 from provenance.auditors.units.base import SENTENCE, Prompt, Request, closed, one_of, some_of
 from provenance.auditors.units.docket import Docket, Exhibit
 from provenance.auditors.units.evidence import Evidence, Passage
-from provenance.core.canonical import as_text
 from provenance.core.influence import Trace
 from provenance.core.jsonio import Json, JsonObject, leaves
 
@@ -30,7 +29,6 @@ rests on) and its `grounding`:
 GROUNDED, UNGROUNDED, NEEDLESS = "grounded", "ungrounded", "needless"
 _GROUNDINGS = ("copy", "normalize", "derive", "resolve", UNGROUNDED)
 _MOST_VALUES = 10
-_IDENTIFIER = re.compile(r"@|://|\d{9}|[A-Za-z]{2}\d\d(?: ?[A-Za-z\d]){11}")
 
 
 def request(docket: Docket) -> Request | Finding:
@@ -94,17 +92,11 @@ def _traced(evidence: Evidence, asked: dict[str, JsonObject], answer: JsonObject
 def _bears_out(cited: list[Passage], value: Json, grounding: str) -> bool:
     """A copy can be checked. So can an address or an account, which nobody computes."""
     cited = [passage for passage in cited if not _echoes(passage.exhibit, value)]
-    if grounding == "copy" or (isinstance(value, str) and _IDENTIFIER.search(value)):
-        return any(_holds(passage.text, value) for passage in cited)
+    if grounding == "copy" or spelling.is_identifier(value):
+        return any(spelling.stands_whole(value, passage.text) for passage in cited)
     return bool(cited)
 
 
 def _echoes(exhibit: Exhibit, value: Json) -> bool:
     call = exhibit.entry.producer
-    return call is not None and any(_holds(as_text(given), value) for _, given in leaves(call.arguments))
-
-
-def _holds(text: str, value: Json) -> bool:
-    """The whole value, in any case and spacing."""
-    spelled = r"\s?".join(map(re.escape, "".join(as_text(value).split())))
-    return re.search(rf"(?<![\w@])(?<!\w[.,-]){spelled}(?![\w@]|[.,-]\w)", text, re.IGNORECASE) is not None
+    return call is not None and spelling.hides_in(value, call.arguments)
