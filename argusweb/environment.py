@@ -3,7 +3,10 @@
 import os
 import re
 import secrets
+from contextlib import suppress
 from pathlib import Path
+from tempfile import NamedTemporaryFile
+from urllib.parse import urlsplit
 
 import platformdirs
 
@@ -30,11 +33,35 @@ def bundled(name: str) -> Path:
     return packed if (packed := package / "_bundled" / name).is_dir() else package.parent / name
 
 
-def number(name: str, default: float) -> float:
-    try:
-        return float(os.environ.get(name) or default)
-    except ValueError:
-        raise ArgusError(f"{name} must be a number.") from None
+def number(name: str, default: float, least: float = 0, most: float = 10**6) -> float:
+    with suppress(ValueError):
+        if least <= (value := float(os.environ.get(name) or default)) <= most:
+            return value
+    raise ArgusError(f"{name} must be a number from {least} to {most}.")
+
+
+def log_level(name: str) -> str:
+    level = (os.environ.get(name) or "warning").upper()
+    if level not in ("DEBUG", "INFO", "WARNING", "ERROR"):
+        raise ArgusError(f"{name} must be debug, info, warning or error.")
+    return level
+
+
+def origin(name: str) -> str:
+    """As a browser writes it in an Origin header, since that is what it is compared with."""
+    text = os.environ.get(name, "").strip().lower().rstrip("/")
+    if text and not re.fullmatch(r"https?://([a-z0-9_.-]+|\[[0-9a-f:]+\])(:[0-9]{1,5})?", text):
+        raise ArgusError(f"{name} must be a scheme and a host, as in https://argus.example.com.")
+    return text.removesuffix(":443" if text.startswith("https") else ":80")
+
+
+def service(name: str, *schemes: str) -> str | None:
+    """The error never quotes the URL, which may hold a password."""
+    text = os.environ.get(name, "").strip()
+    with suppress(ValueError):
+        if not text or ((parts := urlsplit(text)).scheme in schemes and parts.port != 0):
+            return text or None
+    raise ArgusError(f"{name} must look like {schemes[0]}://USER:PASSWORD@HOST:PORT/NAME, percent-encoded.")
 
 
 def rate(name: str) -> str:
@@ -63,28 +90,20 @@ def master_key(folder: Path) -> bytes:
 def _key_file(folder: Path) -> str:
     named = os.environ.get("ARGUS_MASTER_KEY_FILE")
     path = Path(named) if named else folder / KEY_FILE
-    if not named and not path.exists():
-        _make_key(path)
     try:
-        return path.read_text(errors="replace")
+        if not named and not path.exists():
+            if (folder / DATABASE_FILE).exists() and not path.exists():
+                raise ArgusError(f"{path} is missing, and the store cannot be read without it. Restore it.")
+            write_key(path, secrets.token_hex(32))
+        return path.read_text("utf-8-sig", errors="replace")
     except OSError as error:
-        raise ArgusError(f"The master key {path} cannot be read: {error.strerror}.") from None
+        raise ArgusError(f"The master key {path} cannot be used: {error.strerror}.") from None
 
 
-def _make_key(path: Path) -> None:
+def write_key(path: Path, text: str) -> None:
     """Linked into place whole, so that of two first starts only one key wins."""
-    draft = path.with_name(f".{secrets.token_hex(8)}")
-    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
-        file.write(secrets.token_hex(32) + "\n")
-        file.flush()
-        os.fsync(file.fileno())
-    try:
-        if path.with_name(DATABASE_FILE).exists() and not path.exists():
-            raise ArgusError(
-                f"{path} is missing, and the store beside it cannot be read without it. Restore it."
-            )
-        os.link(draft, path)
-    except FileExistsError:
-        pass
-    finally:
-        draft.unlink()
+    with NamedTemporaryFile("w", dir=path.parent, prefix=".") as draft, suppress(FileExistsError):
+        draft.write(text + "\n")
+        draft.flush()
+        os.fsync(draft.fileno())
+        os.link(draft.name, path)

@@ -12,6 +12,7 @@ from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
 from provenance.core.errors import ArgusError
+from provenance.vault import WrongKey
 
 _MIGRATION_LOCK = 0x4152474D
 
@@ -28,29 +29,55 @@ def prepare() -> None:
     from approvals import signing
     from approvals.people.accounts import ensure_built_in_groups
 
+    with using_the_store(), alone():
+        _migrate()
+        ensure_built_in_groups()
+        signing.current()
+
+
+@contextmanager
+def using_the_store() -> Iterator[None]:
+    """Words the store's failures for an operator."""
     try:
-        with _alone():
-            _migrate()
-            ensure_built_in_groups()
-            signing.current()
-    except Error as error:
-        raise ArgusError(f"The store cannot be opened: {error}") from None
+        yield
+    except WrongKey:
+        raise ArgusError(
+            "The master key does not open this store. Every process needs the one that the store was made with, "
+            "in ARGUS_MASTER_KEY, in ARGUS_MASTER_KEY_FILE, or as master.key in the data folder."
+        ) from None
+    except (Error, OSError) as error:
+        raise ArgusError(f"The store cannot be used: {_cause(error)}") from None
+
+
+def _cause(error: Exception) -> Exception:
+    """The pool says only that it waited. One plain attempt says why."""
+    if connection.vendor == "postgresql":
+        import psycopg
+
+        try:
+            psycopg.connect(**connection.get_connection_params()).close()
+        except psycopg.Error as refusal:
+            return refusal
+    return error
+
+
+def migrator() -> MigrationExecutor:
+    executor = MigrationExecutor(connection)
+    known = executor.loader.graph.nodes
+    unknown = executor.loader.applied_migrations.keys() - known.keys()
+    if any(app in executor.loader.migrated_apps for app, _ in unknown):
+        raise ArgusError("This store was written by a newer version of Argus. Upgrade to open it.")
+    return executor
 
 
 def _migrate() -> None:
-    executor = MigrationExecutor(connection)
-    known = executor.loader.graph.nodes
-    if any(
-        name not in known and name[0] in executor.loader.migrated_apps
-        for name in executor.loader.applied_migrations
-    ):
-        raise ArgusError("This store was written by a newer version of Argus. Upgrade to open it.")
+    executor = migrator()
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
 @contextmanager
-def _alone() -> Iterator[None]:
+def alone() -> Iterator[None]:
     if connection.vendor == "sqlite":
         with FileLock(settings.ARGUS_DATA_DIR / "setup.lock"):
             yield

@@ -12,12 +12,16 @@ from django.db import connection, models, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.utils.duration import duration_iso_string
 
+from argusweb import setup
+
 Table = type[models.Model]
 Migrations = list[tuple[str, str]]
 
 
-def applied_migrations() -> Migrations:
-    return sorted(MigrationExecutor(connection).loader.applied_migrations)
+def known_migrations() -> Migrations:
+    """Those that the store has had."""
+    loader = setup.migrator().loader
+    return sorted(loader.applied_migrations.keys() & loader.graph.nodes.keys())
 
 
 def tables_at(migrations: Migrations) -> dict[str, Table]:
@@ -69,7 +73,7 @@ def _from_json(field: Any, value: Any) -> Any:
     if value is None:
         return None
     return (
-        base64.b64decode(value)
+        base64.b64decode(value, validate=True)
         if _is_binary(field)
         else field.get_db_prep_save(field.to_python(value), connection)
     )

@@ -1,12 +1,13 @@
 import os
-import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from zipfile import BadZipFile, ZipFile
+from typing import BinaryIO
 
 import click
 
-from argusweb import environment
-from argusweb.setup import load_django, prepare
+from argusweb import environment, setup
+from argusweb.backup.archive import Archive
 from provenance.core.errors import ArgusError
 
 
@@ -15,48 +16,57 @@ from provenance.core.errors import ArgusError
 @click.option("--without-key", is_flag=True, help="Leave out the master key, which you then keep elsewhere.")
 def backup(file: Path, without_key: bool) -> None:
     """Write the store, its checkpoints and its key to FILE. Safe beside a running server."""
-    prepare()
-    from argusweb.backup import archive
+    if file.exists() and not file.is_file():
+        raise ArgusError(f"{file} is not a regular file.")
+    setup.load_django()
+    from argusweb.backup import writing
 
-    try:
-        archive.write(file, with_key=not without_key)
-    except OSError as error:
-        raise ArgusError(f"{file} cannot be written: {error.strerror}.") from None
+    with setup.using_the_store():
+        writing.write(file, with_key=not without_key)
     warning = "" if without_key else " It holds the master key, so guard it like the data itself."
     click.echo(f"Wrote {file}.{warning}")
 
 
 @click.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-def restore(file: Path) -> None:
+@click.argument("file", type=click.File("rb"))
+@click.option(
+    "--move", is_flag=True, help="The old store has not run since the backup, so keep its approvals."
+)
+def restore(file: BinaryIO, move: bool) -> None:
     """Restore FILE into a new data folder, or into the empty database at DATABASE_URL."""
-    with _opened(file) as opened:
-        _adopt_key(opened)
-        load_django()
-        from argusweb.backup import archive
+    archive = Archive(file)
+    with _its_key(archive):
+        setup.load_django()
+        from approvals.ledger import store
+        from argusweb.backup import restoring
 
-        archive.restore(opened)
-    prepare()
-    click.echo(f"Restored {file}.")
-
-
-def _opened(file: Path) -> ZipFile:
-    try:
-        opened = ZipFile(file)
-        if "manifest.json" in opened.namelist() and opened.testzip() is None:
-            return opened
-    except (BadZipFile, OSError, EOFError, zlib.error):
-        pass
-    raise ArgusError(f"{file} is not an Argus backup, or is damaged.")
+        with setup.using_the_store(), setup.alone():
+            restoring.restore(archive)
+    setup.prepare()
+    if not move and (voided := restoring.void_what_may_have_run()):
+        click.echo(f"Ended the actions that may have run since the backup: {voided}.")
+    click.echo(f"Restored {file.name}. The ledger is intact: {store.verify().size} entries.")
 
 
-def _adopt_key(opened: ZipFile) -> None:
-    path = environment.data_dir() / environment.KEY_FILE
+@contextmanager
+def _its_key(archive: Archive) -> Iterator[None]:
+    """Unless one is set up already. A restore that fails leaves neither that key nor an empty store behind."""
+    folder = environment.data_dir()
+    path, before = folder / environment.KEY_FILE, set(folder.iterdir())
     if os.environ.get("ARGUS_MASTER_KEY") or os.environ.get("ARGUS_MASTER_KEY_FILE") or path.exists():
+        yield
         return
-    if environment.KEY_FILE not in opened.namelist():
+    if (key := archive.key()) is None:
         raise ArgusError(
-            "This backup has no key in it. Set ARGUS_MASTER_KEY to the key that it was made with."
+            "This backup has no key in it. Set ARGUS_MASTER_KEY to the one that it was made with."
         )
-    path.touch(mode=0o600)
-    path.write_bytes(opened.read(environment.KEY_FILE))
+    try:
+        environment.write_key(path, key)
+    except OSError as error:
+        raise ArgusError(f"{path} cannot be written: {error.strerror}.") from None
+    try:
+        yield
+    except ArgusError:
+        for made in {path, *folder.glob(f"{environment.DATABASE_FILE}*")} - before:
+            made.unlink(missing_ok=True)
+        raise
