@@ -6,32 +6,40 @@ import time
 from collections.abc import Callable, Iterator
 
 from django.conf import settings
-from django.db.models import Count, Max, Min
+from django.db import Error, transaction
+from django.db.models import Count, Min
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 from prometheus_client import (
     CONTENT_TYPE_LATEST,
     CollectorRegistry,
+    Counter,
     Histogram,
     ProcessCollector,
     generate_latest,
 )
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from approvals.api import problems
+from approvals.ledger.models import Cursor
 from approvals.live.hub import hub
 from approvals.models import LIVE, Action
-from provenance.models import Event
+from approvals.notifications.models import Delivery
+from provenance import events
+from provenance.models import Event, EventKind
 
 View = Callable[[HttpRequest], HttpResponse]
 _log = logging.getLogger(__name__)
 _registry = CollectorRegistry()
 _requests = Histogram("argus_request_seconds", "Time to answer.", ["route", "status"], registry=_registry)
+_events = Counter("argus_events", "Events that this process committed.", ["kind"], registry=_registry)
 
 
 def measure(answer: View) -> View:
+    events.follow(_count, *EventKind)
+
     def measured(request: HttpRequest) -> HttpResponse:
         start = time.perf_counter()
         response = answer(request)
@@ -45,31 +53,45 @@ def measure(answer: View) -> View:
     return measured
 
 
-class _Store(Collector):
-    """These come from the database, so every process reports the same."""
+def _count(event: Event) -> None:
+    transaction.on_commit(_events.labels(event.kind).inc)
 
+
+def _of_actions() -> Iterator[Metric]:
+    now, live = timezone.now(), Action.objects.filter(state__in=LIVE)
+    counts = dict(live.values_list("state").annotate(Count("pk")))
+    by_state = GaugeMetricFamily("argus_live_actions", "Actions that may yet dispatch.", labels=["state"])
+    for state in LIVE:
+        by_state.add_metric([state], counts.get(state, 0))
+    yield by_state
+    oldest = live.filter(state="held").aggregate(at=Min("created_at"))["at"] or now
+    yield GaugeMetricFamily("argus_oldest_hold_seconds", "The longest wait.", (now - oldest).total_seconds())
+    overdue = live.filter(expires_at__lt=now).count()
+    yield GaugeMetricFamily("argus_overdue_actions", "Past their time, and not yet expired.", overdue)
+
+
+def _of_jobs() -> Iterator[Metric]:
+    sealed = Cursor.objects.filter(name="ledger").values_list("last", flat=True).first() or 0
+    unsealed = Event.objects.filter(id__gt=sealed).count()
+    yield GaugeMetricFamily("argus_unsealed_events", "Events that are not yet in the ledger.", unsealed)
+    unsent = GaugeMetricFamily("argus_unsent_notifications", "Not delivered so far.", labels=["state"])
+    for state in (Delivery.State.WAITING, Delivery.State.FAILED):
+        unsent.add_metric([state.value], Delivery.objects.filter(state=state).count())
+    yield unsent
+
+
+class _Now(Collector):
     def collect(self) -> Iterator[Metric]:
-        now, live = timezone.now(), Action.objects.filter(state__in=LIVE)
-        counts = dict(live.values_list("state").annotate(Count("pk")))
-        by_state = GaugeMetricFamily("argus_live_actions", "Actions that may yet dispatch.", labels=["state"])
-        for state in LIVE:
-            by_state.add_metric([state], counts.get(state, 0))
-        yield by_state
-        oldest = live.filter(state="held").aggregate(at=Min("created_at"))["at"] or now
-        yield GaugeMetricFamily(
-            "argus_oldest_hold_seconds", "The longest wait.", (now - oldest).total_seconds()
-        )
-        overdue = live.filter(expires_at__lt=now).count()
-        yield GaugeMetricFamily("argus_overdue_actions", "Grows when the worker or beat is down.", overdue)
-        yield CounterMetricFamily(
-            "argus_events", "The last event's id.", Event.objects.aggregate(n=Max("id"))["n"] or 0
-        )
-        yield GaugeMetricFamily(
-            "argus_listeners", "Long polls and websockets on this process.", hub.listeners
-        )
+        try:
+            stored = [*_of_actions(), *_of_jobs()]
+        except Error:
+            stored = []
+        yield from stored
+        yield GaugeMetricFamily("argus_store_up", "1 if the store answers this process.", bool(stored))
+        yield GaugeMetricFamily("argus_listeners", "This process's long polls and sockets.", hub.listeners)
 
 
-_registry.register(_Store())
+_registry.register(_Now())
 ProcessCollector(registry=_registry)
 
 

@@ -45,15 +45,22 @@ def handle(error: Exception, context: dict[str, Any]) -> HttpResponse:
         return problem(400, "invalid_request", "The Host header or the query is not acceptable.")
     if isinstance(error, exceptions.APIException):
         return _from_framework(error)
+    if isinstance(error, IntegrityError):
+        _log.error("A constraint refused a change.", exc_info=error)
     if isinstance(error, OperationalError | InterfaceError | IntegrityError):
-        _log.error("The store refused a request: %s", type(error).__name__, exc_info=error)
-        response = problem(
-            503, "unavailable", "The store is unavailable or full. Nothing was allowed; try again."
-        )
-        response["Retry-After"] = "1"
-        return response
+        return unavailable(error)
     _log.error("A request failed.", exc_info=error)
     return problem(500, "internal_error", "Argus failed. Nothing was allowed.")
+
+
+def unavailable(error: Exception) -> HttpResponse:
+    """A commit may have got through just before the store went away. Repeating the request finds out."""
+    cause = getattr(error.__cause__, "sqlite_errorname", None) or type(error.__cause__ or error).__name__
+    _log.error("The store refused a request: %s", cause)
+    detail = "The store is unavailable or full. Run nothing, and send the same request again."
+    response = problem(503, "unavailable", detail)
+    response["Retry-After"] = "1"
+    return response
 
 
 def _from_framework(error: exceptions.APIException) -> HttpResponse:

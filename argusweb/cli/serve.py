@@ -1,4 +1,5 @@
 import os
+import signal
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -6,6 +7,7 @@ from typing import Any
 import click
 from celery import signals
 
+from argusweb import logs
 from argusweb.celery import QUEUES, app
 from argusweb.setup import prepare
 from provenance.core.errors import ArgusError
@@ -19,8 +21,9 @@ PORT = click.IntRange(0, 65535)
 def serve(host: str, port: int) -> None:
     """Serve the API and the pages."""
     _allow_host(host)
-    prepare()
+    _prepare_service()
     from django.conf import settings
+    from django.db import connection
 
     from approvals.signin.links import first_admin_path
     from argusweb.server import running
@@ -32,6 +35,7 @@ def serve(host: str, port: int) -> None:
         lines.append(
             f"Create the first admin with this one-time link: {settings.ARGUS_PUBLIC_URL or url}{path}"
         )
+    connection.close()
     with suppress(KeyboardInterrupt):
         running.Server(lambda: click.echo("\n".join(lines))).run([listener])
 
@@ -45,10 +49,17 @@ def _allow_host(host: str) -> None:
         os.environ["ARGUS_ALLOWED_HOSTS"] = "*"
 
 
+def _prepare_service() -> None:
+    """SIGTERM then ends it as Ctrl-C does: in good order, and with the status 0."""
+    prepare()
+    logs.capture_strays()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
 def _prepare_scaled() -> None:
     if not os.environ.get("REDIS_URL"):
         raise ArgusError("This needs DATABASE_URL and REDIS_URL. Without them, `serve` runs the jobs itself.")
-    prepare()
+    _prepare_service()
 
 
 _alive_file = click.option(
@@ -58,9 +69,9 @@ _alive_file = click.option(
 )
 
 
-def _touch_on(signal: Any, file: Path | None) -> None:
+def _touch_on(moment: Any, file: Path | None) -> None:
     if file is not None:
-        signal.connect(lambda **_: file.touch(), weak=False)
+        moment.connect(lambda **_: file.touch(), weak=False)
 
 
 @click.command()

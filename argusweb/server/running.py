@@ -7,6 +7,7 @@ import uvicorn
 
 from approvals.live.hub import hub
 from argusweb.server.application import build
+from argusweb.server.heads import BoundedHeads
 from provenance.core.errors import ArgusError
 
 
@@ -31,6 +32,7 @@ class Server(uvicorn.Server):
     def __init__(self, when_ready: Callable[[], object] = lambda: None) -> None:
         config = uvicorn.Config(
             build(),
+            http=BoundedHeads,
             lifespan="on",
             log_config=None,
             access_log=False,

@@ -1,6 +1,6 @@
 """The store, the job queue and the channel layer: embedded, or on PostgreSQL and Redis."""
 
-import os
+import ssl
 from typing import Any
 
 import dj_database_url
@@ -8,22 +8,24 @@ import dj_database_url
 from argusweb import environment
 from provenance.core.errors import ArgusError
 
-_database, _redis = os.environ.get("DATABASE_URL"), os.environ.get("REDIS_URL")
+_database = environment.service("DATABASE_URL", "postgresql", "postgres")
+_redis = environment.service("REDIS_URL", "redis", "rediss")
 if _redis and not _database:
     raise ArgusError("REDIS_URL needs DATABASE_URL: several processes cannot share the embedded store.")
-if _database and not _database.startswith(("postgres://", "postgresql://")):
-    raise ArgusError("DATABASE_URL must start with postgresql://.")
 
 ARGUS_EMBEDDED_JOBS = not _redis
 """Without Redis, Celery's worker and beat are threads of the server."""
 ARGUS_REDIS_URL = _redis
-ARGUS_THREADS = int(environment.number("ARGUS_THREADS", 8))
+ARGUS_THREADS = int(environment.number("ARGUS_THREADS", 8, 1, 256))
 
 DATABASES: dict[str, Any]
 if _database:
-    DATABASES = {"default": dict(dj_database_url.parse(_database, conn_health_checks=True))}
+    DATABASES = {"default": dict(dj_database_url.parse(_database))}
+    DATABASES["default"]["ENGINE"] = "argusweb.server.postgresql"
     DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
-    DATABASES["default"]["OPTIONS"]["pool"] = {"min_size": 1, "max_size": ARGUS_THREADS + 12, "timeout": 5}
+    # Left alone, the pool's pauses between tries double for five minutes, and outlast the outage.
+    _waits = {"timeout": 5, "reconnect_timeout": 2}
+    DATABASES["default"]["OPTIONS"]["pool"] = {"min_size": 1, "max_size": ARGUS_THREADS + 16, **_waits}
 else:
     DATABASES = {
         "default": {
@@ -50,12 +52,16 @@ else:
 
 CELERY_BROKER_URL = _redis or "memory://localhost/"
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = (
-    {"socket_timeout": 5, "socket_connect_timeout": 1, "max_retries": 0}
+    {"socket_timeout": 2, "socket_connect_timeout": 1, "max_retries": 0}
     if _redis
     else {"polling_interval": 0.05}
 )
+if _redis and _redis.startswith("rediss:"):
+    # Celery alone would accept any certificate.
+    CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = True
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False

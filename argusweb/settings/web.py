@@ -3,23 +3,20 @@ from urllib.parse import urlsplit
 
 from argusweb import environment
 from argusweb.settings import signin
-from provenance.core.errors import ArgusError
 
-ARGUS_PUBLIC_URL = os.environ.get("ARGUS_PUBLIC_URL", "").rstrip("/")
+ARGUS_PUBLIC_URL = environment.origin("ARGUS_PUBLIC_URL")
 ARGUS_MAX_BODY_BYTES = DATA_UPLOAD_MAX_MEMORY_SIZE = 8 * 2**20
 ARGUS_METRICS_TOKEN = os.environ.get("ARGUS_METRICS_TOKEN", "")
 ARGUS_RATE_LIMIT = environment.rate("ARGUS_RATE_LIMIT")
 
 _public = urlsplit(ARGUS_PUBLIC_URL)
-if ARGUS_PUBLIC_URL and (_public.scheme not in ("http", "https") or not _public.hostname or _public.path):
-    raise ArgusError("ARGUS_PUBLIC_URL must be a scheme and a host, as in https://argus.example.com.")
-
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *environment.words("ARGUS_ALLOWED_HOSTS")]
 if _public.hostname:
-    ALLOWED_HOSTS.append(_public.hostname)
+    ALLOWED_HOSTS.append(f"[{_public.hostname}]" if ":" in _public.hostname else _public.hostname)
     CSRF_TRUSTED_ORIGINS = [ARGUS_PUBLIC_URL]
 if _public.scheme == "https":
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = _public.netloc
     SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^metrics$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
@@ -27,6 +24,7 @@ if _public.scheme == "https":
 ROOT_URLCONF = "argusweb.urls"
 MIDDLEWARE = [
     "argusweb.metrics.measure",
+    "argusweb.server.outages.StoreOutages",
     "django.middleware.security.SecurityMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
