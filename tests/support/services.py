@@ -1,13 +1,15 @@
 """Throwaway PostgreSQL and Redis on loopback. `python -m tests.support.services COMMAND...` runs a command on them."""
 
 import os
+import random
 import shutil
 import signal
 import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager
+import uuid
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psycopg
@@ -20,8 +22,11 @@ _QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Below the range that outgoing connections draw from, so that it is still free after a restart."""
+    while True:
+        port = random.SystemRandom().randrange(20_000, 32_000)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def _postgres_program(name):
@@ -51,32 +56,19 @@ class Postgres(_Service):
         self.url = f"postgresql://argus@127.0.0.1:{self._port}/postgres"
         if _AS_POSTGRES:
             shutil.chown(folder, "postgres")
-        command = [
-            _postgres_program("initdb"),
-            "-D",
-            folder,
-            "-U",
-            "argus",
-            "-A",
-            "trust",
-            "-E",
-            "UTF8",
-            "-N",
-        ]
+        command = [_postgres_program("initdb"), "-D", folder, "-U", "argus", "-A", "trust", "-EUTF8", "-N"]
         subprocess.run(command, check=True, cwd=folder, **_QUIET, **_AS_POSTGRES)
 
+    def new_database(self):
+        """The URL of an empty database."""
+        name = f"argus_{uuid.uuid4().hex}"
+        with psycopg.connect(self.url, autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url.removesuffix("postgres") + name
+
     def _spawn(self):
-        options = [
-            "-h",
-            "127.0.0.1",
-            "-p",
-            str(self._port),
-            "-k",
-            "",
-            "-N",
-            "300",
-            *([] if self._durable else ["-F"]),
-        ]
+        options = ["-h", "127.0.0.1", "-p", str(self._port), "-k", "", "-N", "300"]
+        options += [] if self._durable else ["-F"]
         command = [_postgres_program("postgres"), "-D", self._folder, *options]
         return subprocess.Popen(command, cwd=self._folder, **_QUIET, **_AS_POSTGRES)
 

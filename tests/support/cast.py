@@ -1,0 +1,35 @@
+"""Agents and people for an `Installation`, all made by one process, since each command takes a second to start."""
+
+import json
+import subprocess
+import sys
+
+
+def cast(installed, *, agents, people):
+    """`agents` maps names to policies, and `people` to groups. Gives each name's key or token."""
+    wanted = json.dumps([agents, people])
+    done = subprocess.run(
+        [sys.executable, "-m", __name__],
+        input=wanted,
+        env=installed.environment,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def _make(agents, people):
+    import httpx
+
+    from argusweb.setup import prepare
+    from tests.support.api import Gate
+
+    prepare()
+    gate = Gate(httpx.Client(trust_env=False))
+    keys = {name: gate.agent(policy, name).secret for name, policy in agents.items()}
+    return keys | {name: gate.person(name, *groups).secret for name, groups in people.items()}
+
+
+if __name__ == "__main__":
+    print(json.dumps(_make(*json.load(sys.stdin))))
