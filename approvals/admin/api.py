@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from django.contrib.auth.models import User
-from django.db.models import F
+from django.db.models import F, Prefetch
 from pydantic import BaseModel, Field
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -13,7 +13,7 @@ from approvals.api.base import ApiView
 from approvals.api.bodies import Body, Exact, Filter, Nothing, Page
 from approvals.api.openapi import documented
 from approvals.people import accounts
-from approvals.people.viewer import ADMINS, Viewer
+from approvals.people.viewer import ADMINS, LOADED_GROUPS, Viewer
 from provenance.core.jsonio import JsonObject
 
 Name = Annotated[str, Field(min_length=1, max_length=150), Exact]
@@ -68,7 +68,8 @@ class PeopleView(AdminView):
     def get(self, request: Request) -> Response:
         """Admins. Everyone, or one group, newest first."""
         query = self.query(PeopleQuery)
-        rows = accounts.everyone().annotate(created_at=F("date_joined")).prefetch_related("groups")
+        rows = accounts.everyone().annotate(created_at=F("date_joined"))
+        rows = rows.prefetch_related(Prefetch("groups", to_attr=LOADED_GROUPS))
         return self.page(
             rows if query.group is None else rows.filter(groups__name=query.group), query, _present
         )

@@ -24,6 +24,8 @@ _SECTIONS = (
     ("/policies", "Policies", (SECURITY, ADMINS)),
     ("/agents", "Agents", (SECURITY, ADMINS)),
     ("/people", "People", (ADMINS,)),
+    ("/notifications", "Notifications", (ADMINS,)),
+    ("/credentials", "Credentials", (ADMINS,)),
 )
 
 

@@ -1,7 +1,5 @@
 import json
 
-from django.core.signals import request_finished, request_started
-from django.db import close_old_connections
 from django.test import Client
 
 from tests.support.examples import SECRET, read
@@ -10,19 +8,15 @@ FIXTURE = "file:fixtures/payroll.csv"
 HOSTILE = '<script>alert(1)</script><img src="/planted.png"> ![x](/planted.png) =cmd() \u202e\x00'
 
 
-class _BesideTheGate(Client):
-    """Django's client reconnects the handlers that `gate` switched off, which would close the test's database."""
-
+class _WithBodies(Client):
     def request(self, **request):
         response = super().request(**request)
         response.body = response.getvalue().decode()
-        for signal in (request_started, request_finished):
-            signal.disconnect(close_old_connections)
         return response
 
 
 def signed_in(person):
-    client = _BesideTheGate(headers={"host": "localhost"})
+    client = _WithBodies(headers={"host": "localhost"})
     client.force_login(person.user)
     client.person = person
     return client

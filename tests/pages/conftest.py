@@ -1,6 +1,4 @@
 import pytest
-from django.core.signals import request_finished, request_started
-from django.db import close_old_connections, connection
 from django.test import Client
 from playwright.sync_api import expect
 
@@ -15,13 +13,6 @@ class Visitor(Client):
     def __init__(self, person, **options):
         super().__init__(headers={"host": "localhost"}, **options)
         self.force_login(person.user)
-
-    def request(self, **request):
-        """Django's client turns connection closing back on, which would end the transaction that `gate` shares."""
-        response = super().request(**request)
-        for signal in (request_started, request_finished) if connection.in_atomic_block else ():
-            signal.disconnect(close_old_connections)
-        return response
 
     def read(self, path, status=200, **query):
         response = self.get(path, query or None, follow=True)

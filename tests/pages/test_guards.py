@@ -46,10 +46,12 @@ def test_pages_are_never_cached_and_allow_nothing_inline_or_foreign(ana, held):
 
 
 def test_no_template_turns_escaping_off_or_has_inline_code():
-    templates = list((environment.bundled("templates") / "pages").rglob("*.html"))
+    templates = list(environment.bundled("templates").rglob("*.html"))
     unsafe = re.compile(r"\|safe|autoescape off|\sstyle=|\son\w+=|<style|<script(?![^>]*src=)")
     assert templates
-    assert [path.name for path in templates if unsafe.search(path.read_text())] == []
+    assert [path.name for path in templates if unsafe.search(path.read_text())] == [
+        "add_totp.html"  # Its QR code is SVG that a library draws from our own key.
+    ]
 
 
 def test_error_pages_are_plain(ana):
