@@ -65,7 +65,9 @@ def test_an_abstention_is_never_right(model):
 
 def test_a_refused_key_stops_the_check_at_once_and_no_other_key_is_sent(model):
     model.script["segmenter"] = Raw("", 401)
-    others = dict.fromkeys(("OPENAI_API_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"), "for-another-service")
+    others = dict.fromkeys(
+        ("OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"), "for-another-service"
+    )
     done = check(model, **others)
     assert "for-another-service" not in str(model.requests[0].headers)
     assert (done.exit_code, "HTTP 401" in done.stderr) == (1, True)
