@@ -16,6 +16,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.html import format_html
 from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods
 
 from approvals.signin import credentials, links
 from approvals.signin.forms import FirstAdminForm, SignInForm
@@ -49,7 +50,7 @@ def _entrance(view: Entrance) -> Entrance:
                 return redirect("/queue")
             return render(request, "signin/turned_away.html", {"refusal": refusal}, status=refusal.status)
 
-    return never_cache(opened)
+    return never_cache(require_http_methods(["GET", "HEAD", "POST"])(opened))
 
 
 @_entrance
