@@ -16,6 +16,7 @@ _MODULES = {
     "credential": "credential",
     "demo": "demo",
     "evaluate": "evaluate",
+    "exposure": "exposure",
     "ledger": "ledger",
     "policy": "policy",
     "restore": "backup",

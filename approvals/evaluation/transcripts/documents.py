@@ -1,0 +1,63 @@
+"""A file as the JSON values in it: one, or one a line."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from provenance.core import jsonio
+from provenance.core.errors import ArgusError
+from provenance.core.policy.document import InvalidDocument, decode
+
+_MOST_NAMED = 10
+
+
+class InvalidTranscripts(ArgusError):
+    @classmethod
+    def listing(cls, problems: list[str]) -> "InvalidTranscripts":
+        more = len(problems) - _MOST_NAMED
+        return cls("\n".join([*problems[:_MOST_NAMED], *([f"And {more:,} more."] if more > 0 else [])]))
+
+
+class Document(NamedTuple):
+    line: int | None
+    """None when it is the whole file."""
+    value: jsonio.Json
+    problem: str = ""
+
+
+def documents(data: bytes) -> Iterator[Document]:
+    try:
+        text = decode(data)
+    except InvalidDocument as error:
+        raise InvalidTranscripts(f"Line {error.problems[0].line}: {error.problems[0].message}.") from None
+    if _is_lines(text):
+        yield from (_parsed(number, line) for number, line in _lines(text))
+    elif text.strip():
+        yield _parsed(None, text)
+
+
+def _lines(text: str) -> Iterator[tuple[int, str]]:
+    """Only a line feed ends a line: JSON may hold other separators inside its strings."""
+    number, reached = 1, 0
+    while reached < len(text):
+        end = text.find("\n", reached) % (len(text) + 1)
+        # Files that were joined keep a byte-order mark at each seam.
+        if line := text[reached:end].lstrip("\ufeff").strip():
+            yield number, line
+        number, reached = number + 1, end + 1
+
+
+def _is_lines(text: str) -> bool:
+    """Its first line is a whole value. Or that one is broken, and the next is whole though the file is not."""
+    first = [_parsed(*line) for line in islice(_lines(text), 2)]
+    if not first or not first[0].problem:
+        return True
+    second_is_whole = len(first) == 2 and isinstance(first[1].value, dict | list)
+    return second_is_whole and bool(_parsed(None, text).problem)
+
+
+def _parsed(line: int | None, text: str) -> Document:
+    try:
+        return Document(line, jsonio.loads(text))
+    except jsonio.InvalidJson as error:
+        return Document(line, None, str(error).replace("line 1, ", "") if line else str(error))

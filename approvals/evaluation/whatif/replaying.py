@@ -1,0 +1,88 @@
+"""Comparing what the draft decides with what was decided."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from approvals.evaluation.whatif.history import History
+from approvals.evaluation.whatif.scope import Scope
+from approvals.evaluation.whatif.state import Step
+from approvals.evaluation.whatif.verdicts import Asked, Verdict
+from approvals.evaluation.whatif.world import World
+from provenance.core.facts import Reason
+from provenance.core.jsonio import JsonObject
+
+_STATES = ("allowed", "auditing", "held", "rejected", "blocked")
+
+
+@dataclass(frozen=True)
+class Change:
+    action: str
+    task: str
+    agent: str
+    tool: str
+    at: datetime
+    version: str
+    """The id of the policy version that decided it."""
+    was: Verdict
+    would: Verdict
+    reasons: tuple[Reason, ...]
+    """The draft's."""
+    became: str
+    """The action's state now. A looser draft matters most where a person said no."""
+
+    @property
+    def direction(self) -> str:
+        return self.would.direction_from(self.was)
+
+
+@dataclass
+class Tally:
+    counts: Counter[str] = field(default_factory=Counter)
+    was: Counter[str] = field(default_factory=Counter)
+    would: Counter[str] = field(default_factory=Counter)
+
+    def to_json(self) -> JsonObject:
+        counts = self.counts
+        replayed = ("unchanged", "stricter", "looser", "other")
+        return {
+            "replayed": sum(counts[name] for name in replayed),
+            **{name: counts[name] for name in (*replayed, "allows_rejected", "erased", "restricted")},
+            "states": {state: {"was": self.was[state], "would": self.would[state]} for state in _STATES},
+        }
+
+
+class Replay:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self.tally = Tally()
+        """Complete once the changes have all been taken."""
+
+    def changes(self, progress: Callable[[int, int], None] = lambda done, total: None) -> Iterator[Change]:
+        """A tree of tasks at a time, in the order in which the trees ended."""
+        history = History()
+        world = World(self._scope, history.erased)
+        for done, moment in enumerate(history, 1):
+            yield from filter(None, (self._compare(step) for step in world.play(moment) if step.listed))
+            progress(done, max(done, history.length))
+
+    def _compare(self, step: Step) -> Change | None:
+        tally, action, would = self.tally, step.action, step.would
+        if would is None:
+            tally.counts[step.hidden] += 1
+            return None
+        was = step.was
+        if was.state == "held":
+            was = replace(was, needs=frozenset(Asked(n.kind, n.group, n.quorum) for n in action.needs.all()))
+        tally.was[was.state] += 1
+        tally.would[would.state] += 1
+        tally.counts["unchanged" if would == was else would.direction_from(was)] += 1
+        if would == was:
+            return None
+        tally.counts["allows_rejected"] += action.state == "rejected" and would.state == "allowed"
+        agent, tool = step.scene.task.agent.name, action.proposal.tool
+        reasons = tuple(step.reasons)
+        return Change(
+            action.id, action.task_id, agent, tool, step.at, step.version, was, would, reasons, action.state
+        )
