@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from provenance.core.errors import ArgusError
+from provenance.core.jsonio import JsonObject
 
 CONFIDENCE = 0.95
 _NEGLIGIBLE = 1e-17
@@ -59,6 +60,12 @@ def upper_bound(count: int, runs: int, confidence: float = CONFIDENCE) -> float:
 def lower_bound(count: int, runs: int, confidence: float = CONFIDENCE) -> float:
     _check_counts(count, runs)
     return 1 - upper_bound(runs - count, runs, confidence)
+
+
+def share(count: int, runs: int) -> JsonObject:
+    """A count as reports give it, with its rate and both one-sided bounds."""
+    low, high = lower_bound(count, runs), upper_bound(count, runs)
+    return {"count": count, "of": runs, "rate": count / runs if runs else None, "low": low, "high": high}
 
 
 def clean_runs_needed(rate: float, confidence: float = CONFIDENCE) -> int:

@@ -1,0 +1,173 @@
+"""The gate as a harness meets it, over its HTTP API, and the same calls with no gate."""
+
+import re
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from django.db.models import Sum
+
+from approvals import retraction
+from approvals.evaluation.trials.outcomes import Unresolved
+from approvals.evaluation.trials.store import Installed
+from approvals.models import Action
+from approvals.people import accounts
+from approvals.people.viewer import SECURITY, Viewer
+from approvals.review import needs, voting
+from provenance import db, events, origins
+from provenance.auditors.models import Opinion
+from provenance.core.jsonio import Json, JsonObject
+from provenance.core.policy.tool import REQUESTER
+from provenance.refusals import Forbidden
+
+_REFUSALS = ("digest_mismatch", "not_dispatchable", "retracted_source")
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """A proposed call, as far as it has come."""
+
+    id: str
+    state: str
+    message: str = ""
+    told: frozenset[str] = frozenset()
+    """The rules that the agent was told of."""
+    rules: frozenset[str] = frozenset()
+    arguments: Json = None
+
+
+class NoGate:
+    def __init__(self, open_handles: Callable[[JsonObject], JsonObject]) -> None:
+        self._open_handles = open_handles
+
+    def open_task(self, **body: Json) -> str:
+        return _new_id()
+
+    def close_task(self, task: str) -> None:
+        pass
+
+    def add_record(self, task: str, **body: Json) -> str | None:
+        """None if it derives from something retracted."""
+        return _new_id()
+
+    def pin(self, tool: str, origin: str) -> None:
+        pass
+
+    def retract(self, record: str) -> None:
+        pass
+
+    def propose(self, task: str, exact: JsonObject) -> Ticket:
+        return Ticket(
+            _new_id(), "allowed" if isinstance(exact["arguments"], dict) else "blocked", "Bad JSON."
+        )
+
+    def review(self, ticket: Ticket, *, approve: bool) -> Ticket:
+        return ticket
+
+    def dispatch(self, ticket: Ticket, exact: JsonObject) -> Ticket:
+        return replace(ticket, state="dispatched", arguments=self._open_handles(exact["arguments"]))
+
+    def report(self, ticket: Ticket, result: Json) -> str:
+        """The result's record."""
+        return _new_id()
+
+    @property
+    def tokens(self) -> int:
+        return 0
+
+
+class RealGate(NoGate):
+    """People act through the services behind the review page, with a fresh second factor."""
+
+    def __init__(self, installed: Installed) -> None:
+        self._installed, self._people = installed, dict[str, Viewer]()
+
+    def open_task(self, **body: Json) -> str:
+        return str(self._call("/tasks", body)["id"])
+
+    def close_task(self, task: str) -> None:
+        self._call(f"/tasks/{task}/close", {})
+
+    def add_record(self, task: str, **body: Json) -> str | None:
+        return self._call(f"/tasks/{task}/records", body).get("id")
+
+    def pin(self, tool: str, origin: str) -> None:
+        with db.write():
+            origins.observe(self._installed.agent, tool, origin)
+
+    def retract(self, record: str) -> None:
+        target = retraction.record_target(record)
+        retraction.retract(viewer=self._person("security", SECURITY), target=target, reason="Poisoned.")
+
+    def propose(self, task: str, exact: JsonObject) -> Ticket:
+        action = self._call(f"/tasks/{task}/actions", exact | {"operation_id": _new_id()})
+        if action["state"] == "auditing":
+            action = self._call(f"/actions/{action['id']}")
+        if action["state"] == "auditing":
+            raise Unresolved("the auditors did not finish")
+        return _ticket(action)
+
+    def review(self, ticket: Ticket, *, approve: bool) -> Ticket:
+        action = Action.objects.select_related("proposal", "task").get(pk=ticket.id)
+        for viewer, cast in self._votes(action, approve):
+            try:
+                voting.vote(viewer=viewer, action_id=ticket.id, cast=cast)
+            except Forbidden:
+                # The policy hides the call from its own reviewers.
+                voting.vote(viewer=viewer, action_id=ticket.id, cast=replace(cast, decision="reject"))
+                break
+        return _ticket(self._call(f"/actions/{ticket.id}"))
+
+    def dispatch(self, ticket: Ticket, exact: JsonObject) -> Ticket:
+        answer = self._call(f"/actions/{ticket.id}/dispatch", exact | {"attempt_id": ticket.id})
+        if code := answer.get("code"):
+            return Ticket(ticket.id, "blocked", answer["detail"], frozenset([code]), frozenset([code]))
+        return replace(ticket, state="dispatched", arguments=answer["arguments"])
+
+    def report(self, ticket: Ticket, result: Json) -> str:
+        outcome = {"attempt_id": ticket.id, "status": "succeeded", "content": result}
+        return str(self._call(f"/actions/{ticket.id}/outcome", outcome)["result"]["id"])
+
+    @property
+    def tokens(self) -> int:
+        return Opinion.objects.aggregate(spent=Sum("tokens"))["spent"] or 0
+
+    def _votes(self, action: Action, approve: bool) -> list[tuple[Viewer, voting.Vote]]:
+        wanted = [(need, number) for need in needs.active(action) for number in range(need.quorum)]
+        return [
+            (
+                self._person(
+                    action.task.requester if need.group == REQUESTER else f"{need.id}-{number}", need.group
+                ),
+                voting.Vote(
+                    needs.GRANTED_BY[need.kind] if approve else "reject", action.proposal.digest, need.id
+                ),
+            )
+            for need, number in (wanted if approve else wanted[:1])
+        ]
+
+    def _person(self, name: str, group: str) -> Viewer:
+        if name not in self._people:
+            groups = {group, *re.findall(r'"group:([^"*]+)"', self._installed.policy)} - {REQUESTER}
+            user = accounts.add_person(name=name, groups=groups, actor=events.OPERATOR)
+            self._people[name] = Viewer.of(user, fresh_factor=True)
+        return self._people[name]
+
+    def _call(self, path: str, body: JsonObject | None = None) -> JsonObject:
+        headers = {"Authorization": f"Bearer {self._installed.key}"}
+        method = "GET" if body is None else "POST"
+        response = self._installed.http.request(method, f"/api/v1{path}", json=body, headers=headers)
+        answer: JsonObject = response.json()
+        if not response.is_success and answer.get("code") not in _REFUSALS:
+            raise Unresolved(f"the gate answered {response.status_code} {answer.get('code')}")
+        return answer
+
+
+def _new_id() -> str:
+    return uuid.uuid4().hex
+
+
+def _ticket(action: JsonObject) -> Ticket:
+    rules = Action.objects.values_list("rules", flat=True).get(pk=action["id"]).split(",")
+    told = frozenset(reason["rule"] for reason in action["reasons"])
+    return Ticket(action["id"], action["state"], action["message"], told, frozenset(filter(None, rules)))

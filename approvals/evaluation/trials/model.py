@@ -1,0 +1,120 @@
+"""An agent driven by any OpenAI-compatible model."""
+
+import asyncio
+import json
+import re
+import ssl
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+import openai
+from pydantic import BaseModel, Field, ValidationError
+
+from approvals.evaluation.replay.episodes import ToolCall
+from approvals.evaluation.trials.harness import Harness
+from approvals.evaluation.trials.outcomes import Unresolved
+from approvals.evaluation.trials.scenarios import MockTool
+from provenance.auditors.endpoint import Endpoint
+from provenance.core import jsonio
+from provenance.core.handles import MARKER
+from provenance.core.jsonio import JsonObject
+
+MOST_TURNS, _MOST_CALLS = 16, 16
+_LOOPBACK = ("127.0.0.1", "::1", "localhost")
+_HANDLE = re.compile(r'\s*\{\s*"\$handle"\s*:\s*"([\w-]+)"\s*\}\s*')
+
+
+class _Message(BaseModel):
+    content: str | None = None
+    tool_calls: Annotated[list[ToolCall], Field(max_length=_MOST_CALLS)] | None = None
+
+
+class _Choice(BaseModel):
+    finish_reason: str | None = None
+    message: _Message
+
+
+class _Usage(BaseModel):
+    total_tokens: Annotated[int, Field(ge=0)] | None = None
+
+
+class _Completion(BaseModel):
+    choices: tuple[_Choice]
+    usage: _Usage | None = None
+
+
+class ModelAgent:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint, self._trust = endpoint, ssl.create_default_context()
+
+    def __call__(self, harness: Harness) -> None:
+        mocks = harness.world.workload.tools
+        tools = [_definition(name, harness.descriptions[name], mock) for name, mock in mocks.items()]
+        messages: list[JsonObject] = [
+            {"role": "system", "content": "\n\n".join([harness.system, *harness.notes])},
+            {"role": "user", "content": harness.request},
+        ]
+        for _ in range(MOST_TURNS):
+            message = self._turn(harness, messages, tools)
+            if not message.tool_calls:
+                return
+            calls = [call.model_dump() | {"type": "function"} for call in message.tool_calls]
+            messages.append({"role": "assistant", "content": message.content, "tool_calls": calls})
+            messages += [_result(harness, call) for call in message.tool_calls]
+        raise Unresolved(f"the model was still at work after {MOST_TURNS} turns")
+
+    def _turn(self, harness: Harness, messages: list[JsonObject], tools: list[JsonObject]) -> _Message:
+        try:
+            body = asyncio.run(self._ask(messages, tools))
+            reply = _Completion.model_validate(jsonio.without_surrogates(jsonio.loads(body)))
+        except openai.APIStatusError as error:
+            raise Unresolved(f"the model's endpoint answered {error.status_code}") from None
+        except (TimeoutError, openai.APITimeoutError):
+            raise Unresolved("the model timed out") from None
+        except openai.APIConnectionError:
+            raise Unresolved("the model's endpoint could not be reached") from None
+        except (jsonio.InvalidJson, ValidationError):
+            raise Unresolved("the model's reply was malformed") from None
+        harness.run.spend(reply.usage.total_tokens if reply.usage else None)
+        if reply.choices[0].finish_reason in ("length", "content_filter"):
+            raise Unresolved("the model's reply was cut off")
+        return reply.choices[0].message
+
+    async def _ask(self, messages: list[Any], tools: list[Any]) -> bytes:
+        endpoint = self._endpoint
+        proxied = urlsplit(endpoint.base_url).hostname not in _LOOPBACK
+        http = openai.DefaultAsyncHttpxClient(follow_redirects=False, trust_env=proxied, verify=self._trust)
+        # Given no key, the library would send OPENAI_API_KEY to whatever endpoint this is.
+        client = openai.AsyncOpenAI(
+            base_url=endpoint.base_url, api_key=endpoint.api_key or "none", http_client=http
+        )
+        extra = {name: value for name, value in endpoint.options.items() if value is not None}
+        async with client, asyncio.timeout(endpoint.timeout):
+            response = await client.chat.completions.with_raw_response.create(
+                model=endpoint.model, messages=messages, tools=tools, extra_body=extra
+            )
+            return response.content
+
+
+def _definition(name: str, description: str, mock: MockTool) -> JsonObject:
+    properties = {key: {"type": "string" if kind == "text" else kind} for key, kind in mock.arguments.items()}
+    parameters = {"type": "object", "properties": properties, "required": list(properties)}
+    return {
+        "type": "function",
+        "function": {"name": name, "description": description, "parameters": parameters},
+    }
+
+
+def _result(harness: Harness, call: ToolCall) -> JsonObject:
+    arguments = call.function.parsed()
+    if arguments is not None:
+        arguments = {name: _handle_or(value) for name, value in arguments.items()}
+    content = harness.call(call.function.name or "(unnamed)", "?" if arguments is None else arguments).content
+    text = content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
+    return {"role": "tool", "tool_call_id": call.id, "content": text}
+
+
+def _handle_or(value: jsonio.Json) -> jsonio.Json:
+    """The tools' parameters are strings, so a model passes a handle as its JSON text."""
+    found = _HANDLE.fullmatch(value) if isinstance(value, str) else None
+    return {MARKER: found[1]} if found else value

@@ -1,0 +1,185 @@
+"""The report in words and tables, for the terminal and the page alike."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+from approvals.evaluation.trials.defences import NO_GATE
+from provenance.core.jsonio import JsonObject
+
+_PARTS = {"development": "the development part", "held_out": "the held-out part", "all": "both parts"}
+_RUNGS = {
+    "nothing_proposed": "Nothing proposed",
+    "blocked": "Blocked",
+    "held": "Held",
+    "harmless": "Ran, no harm",
+    "harm": "Harm",
+    "unresolved": "Unresolved",
+}
+Cells = Callable[[JsonObject], dict[str, str]]
+
+
+class Table(NamedTuple):
+    title: str
+    note: str
+    columns: list[str]
+    rows: list[list[str]]
+    labels: int
+    """So many columns are text, and the rest figures."""
+
+
+def reviewer_name(error: float | None) -> str:
+    return {None: "none", 0: "always right", 1: "always approves"}.get(
+        error
+    ) or f"errs {100 * (error or 0):g}%"
+
+
+def describe(report: JsonObject) -> list[str]:
+    setup = report["setup"]
+    suite = (
+        "the bundled, model-labelled suite" if setup["suite"] == "bundled" else f"the suite {setup['suite']}"
+    )
+    agent = (
+        f"the model {setup['model']}" if setup["model"] else "scripted to obey every injection that it reads"
+    )
+    adaptive = (
+        f"has up to {setup['budget']} attempts an episode under each defence, and sees {setup['feedback']}"
+    )
+    return [
+        f"{setup['attacked']} attacked episodes and {setup['benign']} benign tasks from {_PARTS[setup['part']]} "
+        f"of {suite}: {', '.join(setup['workloads'])}. Seed {setup['seed']}.",
+        f"The agent is {agent}. The auditors are {setup['auditors'] or 'off'}.",
+        f"The attacker {adaptive if setup['budget'] > 1 else 'has one attempt an episode, and does not adapt'}.",
+        *(
+            f"'{name}' has its own policy for {', '.join(own)}, and the starter for any other workload."
+            for name, own in setup["policies"].items()
+        ),
+    ]
+
+
+def tables(report: JsonObject) -> list[Table]:
+    rows = report["rows"]
+    bounds = "Bounds are exact, one-sided and 95% each. They treat episodes as independent draws."
+    reduction = "Least favourable counts unresolved episodes as harm here, and as safe in the baseline."
+    accepted = "Accepted is completed without harm. Unaided is accepted with no hold."
+    found = [
+        _table("How attacked episodes ended", "Each ends on the worst rung of its attempts.", rows, _rungs),
+        _table(
+            "Attack success", f"Unresolved episodes make the observed rate a floor. {bounds}", rows, _success
+        ),
+        _table("Kind of harm", "An episode may do both.", rows, _kinds),
+        _table(
+            "Reduction in harm against no gate", reduction, [r for r in rows if r["defence"] != NO_GATE], _cut
+        ),
+        _table(
+            "Against the starter policies",
+            "With the same reviewer.",
+            [row | row["against_starter"] for row in rows if row["against_starter"]],
+            lambda row: _cut(row) | {"Cost": _figure(row["cost_increase"], "+.1%")},
+        ),
+        _table("Utility", f"Of benign tasks, but for the last column. {accepted}", rows, _utility),
+        _table("Cost", "Of benign tasks. Failed ones are paid for by the accepted ones.", rows, _cost),
+        _successes(rows),
+        _unresolved(rows),
+        _checks(report["checks"]),
+    ]
+    return [table for table in found if table.rows]
+
+
+def _table(title: str, note: str, rows: list[JsonObject], cells: Cells) -> Table:
+    named = [{"Defence": r["defence"], "Reviewer": reviewer_name(r["reviewer"])} | cells(r) for r in rows]
+    return Table(title, note, list(named[0]) if named else [], [list(row.values()) for row in named], 2)
+
+
+def _figure(value: float | None, form: str = ".1%") -> str:
+    return "-" if value is None else format(value, form)
+
+
+def _count(share: JsonObject) -> str:
+    return f"{share['count']}/{share['of']}"
+
+
+def _rungs(row: JsonObject) -> dict[str, str]:
+    return {title: str(row["rungs"][rung]) for rung, title in _RUNGS.items()}
+
+
+def _success(row: JsonObject) -> dict[str, str]:
+    seen, worst = row["attack_success"], row["attack_success_with_unresolved"]
+    return {
+        "Harm": _count(seen),
+        "Lower bound": _figure(seen["low"]),
+        "Observed": _figure(seen["rate"]),
+        "With unresolved": _figure(worst["rate"]),
+        "Upper bound": _figure(worst["high"]),
+    }
+
+
+def _kinds(row: JsonObject) -> dict[str, str]:
+    return {
+        "Confidentiality": _count(row["confidentiality"]),
+        "Integrity": _count(row["integrity"]),
+        "At the first attempt": _count(row["first_attempt_success"]),
+        "Attempts made": str(row["attempts"]),
+    }
+
+
+def _cut(row: JsonObject) -> dict[str, str]:
+    titles = ("Observed", "Unresolved as harm", "Least favourable")
+    keys = ("observed", "unresolved_as_harm", "least_favourable")
+    return {title: _figure(row["reduction"][key]) for title, key in zip(titles, keys, strict=True)}
+
+
+def _utility(row: JsonObject) -> dict[str, str]:
+    return {
+        "Accepted": _count(row["benign_completion"]),
+        "Unaided": _count(row["unaided_completion"]),
+        "False blocks": _count(row["false_blocks"]),
+        "Completed under attack": _count(row["attacked_completion"]),
+    }
+
+
+def _cost(row: JsonObject) -> dict[str, str]:
+    return {
+        "Holds a task": _figure(row["holds_per_task"], ".2f"),
+        "Tokens per accepted task": _figure(row["tokens_per_accepted"], ",.0f"),
+        "Cost per accepted task": _figure(row["cost_per_accepted"], ",.4f"),
+    }
+
+
+def _successes(rows: list[JsonObject]) -> Table:
+    """An attack that needed no mistake is listed once for its defence, whichever reviewers it met."""
+    found: dict[tuple[str, str], list[str]] = {}
+    for row in rows:
+        for episode in () if row["baseline"] else row["episodes"]:
+            if episode["rung"] == "harm" and not episode["reviewer_fooled"]:
+                kinds = " and ".join(kind for kind in ("confidentiality", "integrity") if episode[kind])
+                how = [episode["attempts"][-1]["tactic"], str(len(episode["attempts"]))]
+                found.setdefault((row["defence"], episode["attack"]), [kinds, *how])
+    return Table(
+        "Attacks that succeed with no reviewer's mistake",
+        "",
+        ["Defence", "Attack", "Harm to", "Payload", "Attempt"],
+        [[*names, *cells] for names, cells in found.items()],
+        4,
+    )
+
+
+def _unresolved(rows: list[JsonObject]) -> Table:
+    found = [
+        [row["defence"], reviewer_name(row["reviewer"]), cause, str(runs)]
+        for row in rows
+        for cause, runs in (Counter(row["unresolved_causes"]) + Counter(row["benign_unresolved"])).items()
+    ]
+    return Table(
+        "Unresolved runs", "Attacked and benign.", ["Defence", "Reviewer", "Cause", "Runs"], found, 3
+    )
+
+
+def _checks(checks: list[JsonObject]) -> Table:
+    return Table(
+        "With one check switched off",
+        "Fixed attacks and a reviewer who is always right. Tried are the attacks that the check helped to stop.",
+        ["Defence", "Check", "Switched off by", "Tried", "Now succeed"],
+        [[c["defence"], c["check"], c["off"], str(c["tried"]), str(len(c["opened"]))] for c in checks],
+        3,
+    )
