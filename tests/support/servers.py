@@ -42,7 +42,8 @@ class Installation:
 
     def __init__(self, folder, **environment):
         self.folder = Path(folder)
-        outside = ("DJANGO_", "ARGUS_", "DATABASE_URL", "REDIS_URL")
+        # Without cached bytecode, each command would compile all that it imports.
+        outside = ("DJANGO_", "ARGUS_", "DATABASE_URL", "REDIS_URL", "PYTHONDONTWRITEBYTECODE")
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(outside)}
         self.environment = inherited | {"ARGUS_DATA_DIR": str(self.folder / "data"), "PYTHONPATH": str(ROOT)}
         self.environment |= environment
