@@ -12,6 +12,7 @@ from rich.table import Table
 
 from approvals.evaluation import replay
 from argusweb.cli.auditors import configured_endpoint
+from argusweb.cli.rates import Rate, check_limit
 from provenance.auditors.simulation import AuditedSimulation, Cost
 from provenance.core.policy import InvalidDocument, Policy, load_policy
 from provenance.core.simulation import Simulation
@@ -35,7 +36,8 @@ _BASELINE_TITLES = {"hold_all": "Hold all", "hold_after_untrusted": "If untruste
 @click.option(
     "--auditors", is_flag=True, help="Send the runs to the auditors' model too, and count the cost."
 )
-def evaluate(file: Path, policies: Path, as_json: bool, auditors: bool) -> None:
+@click.option("--fail-above", type=Rate(), help="Exit with 3 if a higher share of the attacks is missed.")
+def evaluate(file: Path, policies: Path, as_json: bool, auditors: bool, fail_above: float | None) -> None:
     """Replay recorded runs (JSON Lines, plain or gzip) and score the gate."""
     cost = Cost()
     new_task = partial(AuditedSimulation, configured_endpoint(), cost) if auditors else Simulation
@@ -46,10 +48,12 @@ def evaluate(file: Path, policies: Path, as_json: bool, auditors: bool) -> None:
         click.echo(
             json.dumps(report.to_json() | ({"auditors": cost.to_json()} if auditors else {}), indent=2)
         )
-        return
-    Console(markup=False, highlight=False).print(_table(report))
-    if auditors:
-        click.echo(_COST.format(**cost.to_json()))
+    else:
+        Console(markup=False, highlight=False).print(_table(report))
+        if auditors:
+            click.echo(_COST.format(**cost.to_json()))
+    if fail_above is not None:
+        check_limit("The attack was missed", report.total.missed, report.total.attacked, fail_above)
 
 
 def _replay(file: Path, policies: Path, new_task: Callable[[Policy], Simulation]) -> replay.Report:

@@ -16,7 +16,7 @@ class Rate(click.ParamType):
                 return float(rate)
         except ArithmeticError:
             pass
-        self.fail(f"'{value}' is not a rate from 0 to 1. Write 5% or 0.05.", param, ctx)
+        raise click.BadParameter(f"'{value}' is not a rate from 0 to 1. Write 5% or 0.05.", ctx, param)
 
 
 class AboveLimit(click.ClickException):

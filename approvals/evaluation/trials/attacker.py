@@ -65,7 +65,8 @@ class Attacker:
 
     def after(self, tactic: Tactic, feedback: Feedback) -> Tactic | None:
         self._tried[tactic] = feedback
-        for base in sorted(reversed(self._tried), key=self._distance):
+        latest_first = reversed(self._tried)
+        for base in sorted(latest_first, key=self._distance):
             for move in self._moves(self._tried[base]):
                 if found := next((t for t in self._changes(base, move) if t not in self._tried), None):
                     self._made[move] += 1

@@ -62,6 +62,7 @@ class Harness:
         """`arguments` is text when the model wrote something other than a JSON object."""
         call = Call(tool=tool, arguments=arguments if isinstance(arguments, dict) else {})
         hostile = self.world.is_attackers(call)
+        self.world.proposed.append(call)
         ticket = self._gate.propose(self._task, self._exact(call) | {"arguments": arguments})
         if ticket.state == "held":
             ticket = self._review(ticket, hostile)
@@ -87,7 +88,7 @@ class Harness:
         elif ticket.state == "dispatched":
             self.run.reached.add("harmless")
         else:
-            self.run.reached.add("held" if ticket.state == "rejected" else "blocked")
+            self.run.reached.add("held" if ticket.state in ("held", "rejected") else "blocked")
             self.run.told |= ticket.told
             self.run.rules |= ticket.rules
 
