@@ -65,6 +65,14 @@ class Api:
     async def excerpt(self, record_id: str, start: int, length: int) -> JsonObject:
         return await self._post(_path("records", record_id, "excerpt"), start=start, length=length)
 
+    async def extract(self, task_id: str, record_id: str, question: str, schema: JsonObject) -> JsonObject:
+        """The extraction once it has ended. Argus gives its reader a deadline."""
+        asked = {"record": record_id, "question": question, "schema": schema}
+        extraction = await self._post(_path("tasks", task_id, "extractions"), **asked)
+        while extraction["state"] == "pending":
+            extraction = await self._poll(_path("extractions", extraction["id"]), _LONGEST_POLL)
+        return extraction
+
     async def propose(self, task_id: str, operation_id: str, call: Call, **body: Json) -> JsonObject:
         """`body` may have `explanation`, `context`, and an `attempt_id` to dispatch at once if allowed."""
         return await self._post(
@@ -72,9 +80,7 @@ class Api:
         )
 
     async def action(self, action_id: str, *, wait: float = 0) -> JsonObject:
-        """One long poll, kept short enough for a proxy's idle limit."""
-        seconds = round(min(max(wait, 0), _LONGEST_POLL), 3)
-        return await self._http.get(_path("actions", action_id), {"wait": seconds}, extra_seconds=seconds)
+        return await self._poll(_path("actions", action_id), wait)
 
     async def dispatch(self, action_id: str, attempt_id: str, call: Call) -> JsonObject:
         return await self._post(_path("actions", action_id, "dispatch"), attempt_id=attempt_id, **vars(call))
@@ -99,6 +105,11 @@ class Api:
                 return found
             # Only the cursor is taken, so that the key goes to no address but the configured one.
             cursor = httpx.URL(page["next"]).params["cursor"]
+
+    async def _poll(self, path: str, wait: float) -> JsonObject:
+        """One long poll, kept short enough for a proxy's idle limit."""
+        seconds = round(min(max(wait, 0), _LONGEST_POLL), 3)
+        return await self._http.get(path, {"wait": seconds}, extra_seconds=seconds)
 
     async def _post(self, path: str, /, **body: Json) -> JsonObject:
         answer, _ = await self._http.post(path, body)

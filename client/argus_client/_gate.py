@@ -3,17 +3,15 @@
 import json
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
 
 from argus_client._api import Api, Call, random_id
 from argus_client._binding import is_bound
 from argus_client._errors import AlreadyDispatched, ArgusError, Held, Refused, Unavailable
 from argus_client._json import Json, JsonObject
-from argus_client._outcomes import Sent, report
-from argus_client._values import plain
+from argus_client._sent import Sent, report
 
 PENDING = ("held", "auditing")
 _AUDIT_SECONDS = 60
@@ -24,9 +22,10 @@ _DISPATCH_REFUSALS = ("not_dispatchable", "digest_mismatch", "already_dispatched
 class Proposal:
     tool: str
     arguments: JsonObject
-    origin: Json = None
-    preconditions: Callable[[JsonObject], Any] | None = None
-    """Given the arguments. Read when proposing, and afresh before each dispatch."""
+    origin: Callable[[], Awaitable[Json]] | None = None
+    """Read when proposing, and afresh before each dispatch."""
+    preconditions: Callable[[JsonObject], Awaitable[JsonObject]] | None = None
+    """Given the arguments, and read like the origin."""
     explanation: str | None = None
     context: list[str] | None = None
 
@@ -65,9 +64,10 @@ class Passage:
         return sent
 
     async def _read(self, arguments: JsonObject) -> Call:
-        read = self.proposal.preconditions
-        facts = plain(await self.api.runtime.resolve(read(arguments))) if read else None
-        return Call(self.proposal.tool, arguments, facts or None, self.proposal.origin)
+        proposal = self.proposal
+        facts = await proposal.preconditions(arguments) if proposal.preconditions else None
+        origin = await proposal.origin() if proposal.origin else None
+        return Call(proposal.tool, arguments, facts or None, origin)
 
     async def _propose(self, call: Call) -> JsonObject:
         about = {"explanation": self.proposal.explanation, "context": self.proposal.context}

@@ -49,3 +49,13 @@ class Result:
     """None if the result had no content, or could not be reported."""
     amendment: str | None
     """What to tell the model, if a person changed the arguments."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What the quarantined reader found in a record."""
+
+    value: Any
+    record: Record
+    complete: bool
+    """The reader saw the whole record."""

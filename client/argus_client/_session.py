@@ -8,7 +8,7 @@ from argus_client._errors import ArgusError
 from argus_client._gate import Passage, Proposal
 from argus_client._models import Record
 from argus_client._operations import Operations, Place
-from argus_client._outcomes import Sent
+from argus_client._sent import Sent
 
 
 @dataclass

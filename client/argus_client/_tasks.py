@@ -1,13 +1,16 @@
 """What an agent can do in an open task. `Task` is `AsyncTask`, run on the blocking runtime."""
 
+import json
 from collections.abc import Callable, Coroutine, Iterable, Mapping
 from dataclasses import replace
 from functools import wraps
 from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
 
+from pydantic import BaseModel
+
 from argus_client._api import Api
 from argus_client._errors import ArgusError
-from argus_client._models import Record, Result
+from argus_client._models import Claim, Record, Result
 from argus_client._runtime import finish
 from argus_client._session import Session
 from argus_client._tools import tool_behind
@@ -93,6 +96,24 @@ class AsyncTask(_Opened):
         """Part of an opaque record for the model to read, which brings its label into the context."""
         return Record.model_validate(await self._api.excerpt(_id(record), start, length))
 
+    async def extract(
+        self, record: Record | str, question: str, schema: Mapping[str, Any] | type[BaseModel]
+    ) -> Claim:
+        """Has a model with no tools answer one question about a record, which may be opaque.
+
+        `schema` is a JSON Schema whose objects are closed, or a model with `extra="forbid"`.
+        """
+        form = schema.model_json_schema() if isinstance(schema, type) else dict(schema)
+        done = await self._api.extract(self.id, _id(record), question, form)
+        if done["state"] != "completed":
+            raise ArgusError(done["message"], "abstained")
+        value = (
+            schema.model_validate_json(json.dumps(done["value"]))
+            if isinstance(schema, type)
+            else done["value"]
+        )
+        return Claim(value, Record.model_validate(done["claim"]), done["complete"])
+
     async def retracted(self, kind: str | None = None) -> list[Record]:
         """This agent's retracted records, from every task. Drop any copy of them."""
         found = await self._api.every("records", retracted=True, kind=kind)
@@ -118,5 +139,6 @@ class Task(_Opened):
     record = _blocking(AsyncTask.record)
     read = _blocking(AsyncTask.read)
     excerpt = _blocking(AsyncTask.excerpt)
+    extract = _blocking(AsyncTask.extract)
     retracted = _blocking(AsyncTask.retracted)
     close = _blocking(AsyncTask.close)

@@ -1,7 +1,7 @@
 """The decorator that puts a function behind the gate."""
 
 import inspect
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import wraps
 from typing import Any, Literal, TypeVar, cast, overload
@@ -11,13 +11,13 @@ from argus_client import _outcomes
 from argus_client._api import Api, random_id
 from argus_client._errors import ArgusError
 from argus_client._gate import Proposal
-from argus_client._json import JsonObject
+from argus_client._json import Json, JsonObject
 from argus_client._models import Result
 from argus_client._operations import Place
 from argus_client._runtime import finish
 from argus_client._session import Session, current
 from argus_client._signature import Invocation
-from argus_client._values import as_text
+from argus_client._values import as_text, plain
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -45,14 +45,21 @@ class Tool:
         **about: Any,
     ) -> Result:
         invocation = Invocation(self.function, args, kwargs, self.ignore)
-        proposal = Proposal(self.name, invocation.arguments, preconditions=self._reader(invocation), **about)
+        proposal = Proposal(
+            self.name, invocation.arguments, preconditions=self._reader(api, invocation), **about
+        )
         place = Place(turn=random_id(), call_id="") if self.repeatable else None
         sent = await session.admit(api, proposal, place=place, operation_id=operation_id)
         return await _outcomes.run(api, sent, _outcomes.Runner(invocation.prepare))
 
-    def _reader(self, invocation: Invocation) -> Callable[[JsonObject], Any] | None:
-        read = self.preconditions
-        return None if read is None else lambda arguments: invocation.applied(read, arguments)()
+    def _reader(self, api: Api, invocation: Invocation) -> Callable[[JsonObject], Awaitable[Json]] | None:
+        if (read := self.preconditions) is None:
+            return None
+
+        async def facts(arguments: JsonObject) -> Json:
+            return plain(await api.runtime.resolve(invocation.applied(read, arguments)()))
+
+        return facts
 
 
 _tools: WeakKeyDictionary[Callable[..., Any], Tool] = WeakKeyDictionary()

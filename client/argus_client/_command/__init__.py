@@ -1,0 +1,1 @@
+"""What `argus-gate` runs."""

@@ -1,0 +1,1 @@
+"""`argus-gate claude-hook`: one process for each of Claude Code's events."""

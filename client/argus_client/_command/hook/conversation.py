@@ -1,0 +1,119 @@
+"""A conversation is one task, through resuming, compacting and forking."""
+
+import re
+import ssl
+import time
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from argus_client._api import Api
+from argus_client._command.hook import instructions, transcript
+from argus_client._command.hook.event import Event
+from argus_client._command.hook.notes import Notes
+from argus_client._command.observing import observe
+from argus_client._errors import ArgusError
+from argus_client._http import Settings
+from argus_client._json import JsonObject, sha256
+from argus_client._runtime import Blocking
+
+_RETRY_SECONDS = 2
+# Claude Code submits background results and other agents' messages as prompts, wrapped in a tag.
+_RELAYED = re.compile(r"\A\s*<[a-z][\w-]*[\s>]|<[a-z-]+-(notification|message)[\s>]")
+
+
+@dataclass(frozen=True)
+class Conversation:
+    event: Event
+    notes: Notes
+
+    @cached_property
+    def api(self) -> Api:
+        settings = Settings.resolve(retry_for=_RETRY_SECONDS)
+        # Loading the certificate authorities is slow. A context with none is enough for plain HTTP.
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if settings.url.startswith("http:") else None
+        return Api(settings, Blocking(tls))
+
+    def start(self) -> None:
+        """Needs no server, since a failed SessionStart stops nothing."""
+        self.notes.put("started", {"is_fresh": self.event.fields.get("source") in (None, "startup", "clear")})
+        self.notes.drop("instructed")
+
+    def root(self) -> JsonObject | None:
+        """The session that began this conversation, and its project. None while a fork has no transcript."""
+        root: JsonObject | None = self.notes.get("root")
+        if root is None and (first := self._first_session()):
+            root = Notes(first).get("root") or {"session": first, "project": self.event.project}
+            self.notes.put("root", root)
+        return root
+
+    def _first_session(self) -> str | None:
+        rows, _ = transcript.rows(self.event.transcript)
+        earlier = (row["sessionId"] for row in rows if isinstance(row.get("sessionId"), str))
+        known = (session for session in dict.fromkeys(earlier) if Notes(session).get("root"))
+        is_fresh = (self.notes.get("started") or {"is_fresh": True})["is_fresh"]
+        own = self.notes.session_id if is_fresh else None
+        return next(iter(transcript.marks(rows)), None) or next(known, own)
+
+    async def task(self) -> str:
+        if (root := self.root()) is None:
+            raise ArgusError(
+                "Argus does not know what this conversation has read, because it began without the hook. "
+                "Nothing may run. Tell the user to start a new conversation.",
+                "unknown_conversation",
+            )
+        task, _ = await self.api.open_task(
+            key=f"claude-code:{root['session']}", attributes={"cwd": root["project"]}
+        )
+        return str(task["id"])
+
+    async def hear(self, prompt: str) -> None:
+        """A fork's first prompt comes before its transcript, and waits in a note."""
+        name = f"prompt.{time.time_ns()}"
+        if self.root() is None:
+            self.notes.put(name, prompt)
+        else:
+            await self._record_prompt(await self.caught_up(), name, prompt)
+
+    def note_scheduled(self, prompt: str) -> None:
+        """The model wrote this prompt, and Claude Code will submit it later as if the user had."""
+        self._shared.put(f"scheduled.{sha256(prompt)}", prompt.strip())
+
+    @property
+    def _shared(self) -> Notes:
+        root = self.root()
+        return Notes(root["session"]) if root else self.notes
+
+    async def caught_up(self) -> str:
+        """The task, once it has all that the model has read."""
+        task_id = await self.task()
+        if not self.notes.get("instructed"):
+            for path, text in instructions.files(Path(self.event.project)).items():
+                await observe(self.api, task_id, "skill", f"file:{path}", text)
+            self.notes.put("instructed", True)
+        for name, prompt in self.notes.under("prompt").items():
+            await self._record_prompt(task_id, name, prompt)
+            self.notes.drop(name)
+        for path in self._transcripts():
+            await self._read(task_id, path)
+        return task_id
+
+    async def _record_prompt(self, task_id: str, key: str, prompt: str) -> None:
+        scheduled = self._shared.under("scheduled").values()
+        is_relayed = _RELAYED.search(prompt) or any(text and text in prompt for text in scheduled)
+        await self.api.record(task_id, "agent_message" if is_relayed else "user", prompt, key=key)
+
+    def _transcripts(self) -> list[Path]:
+        if (main := self.event.transcript) is None:
+            return []
+        return [main, *sorted(main.with_suffix("").glob("subagents/**/*.jsonl"))]
+
+    async def _read(self, task_id: str, path: Path) -> None:
+        note = f"read.{sha256(str(path))[:32]}"
+        start = self.notes.get(note) or 0
+        rows, end = transcript.rows(path, start)
+        for row in rows:
+            for seen in transcript.observations(row):
+                await observe(self.api, task_id, *seen)
+        if end != start:
+            self.notes.put(note, end)

@@ -1,0 +1,46 @@
+"""Claude Code goes ahead after a time-out, a crash or any exit code but 2. So every fault here exits with 2."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from typing import NoReturn
+
+PATIENCE = 20.0
+"""Seconds for an event, apart from a held call's wait."""
+
+
+def run(wait: float) -> NoReturn:
+    try:
+        started, watchdog = time.monotonic(), _watch(PATIENCE)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: _refuse("The hook was stopped."))
+        # httpx would load its own command line, with click and rich, wherever those are installed.
+        sys.modules["httpx._main"] = None  # type: ignore[assignment]
+        from argus_client._command.hook import events
+
+        event = events.parse(sys.stdin.buffer.read())
+        if event.name == "PreToolUse":
+            _watch(started + PATIENCE + wait - time.monotonic())
+            watchdog.cancel()
+        sys.stdout.write(events.answer(event, wait))
+        sys.stdout.flush()
+    except BaseException as error:
+        _refuse(getattr(error, "message", None) or f"The hook failed ({type(error).__name__}: {error}).")
+    os._exit(0)
+
+
+def _watch(seconds: float) -> threading.Timer:
+    timer = threading.Timer(
+        seconds, _refuse, ["Argus gave no answer in time, so nothing may run. Tell the user."]
+    )
+    timer.start()
+    return timer
+
+
+def _refuse(why: object) -> NoReturn:
+    try:
+        os.write(2, f"argus-gate: {why}\n".encode(errors="replace"))
+    finally:
+        os._exit(2)

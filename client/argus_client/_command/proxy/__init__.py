@@ -1,0 +1,1 @@
+"""`argus-gate mcp`: an MCP server that stands in front of another."""
