@@ -1,0 +1,41 @@
+"""The demo as a newcomer meets it: the terminal, the link, and each kind of decision."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.support.browser import Windows
+from tests.support.servers import Installation, eventually
+
+
+def test_each_decision_lets_its_agent_carry_on(chromium, tmp_path):
+    with Installation(tmp_path).serving(command="demo") as demo:
+
+        def said(pattern):
+            return eventually(lambda: re.search(pattern, demo.output()), 120)
+
+        windows = Windows(chromium, demo.url)
+        page = windows.open(None, said(r"The agents are waiting for you. Open (\S+)")[1])
+        expect(page.get_by_role("link", name="Pay 190 EUR")).to_be_visible(timeout=30_000)
+
+        for story, button, ending in (
+            ("bill", "Reject", "rejected"),
+            ("repair", "Approve", "done"),
+            ("diagnostic", "Declassify", "done"),
+            ("ticket", "Endorse", "done"),
+        ):
+            _, what, url = said(rf"({story}) +waiting +(.+): (http\S+)").groups()
+            page.goto(url)
+            page.get_by_role("button", name=button).click()
+            said(rf"{story} +{ending} +{re.escape(what)}.+Carrying on")
+
+        page.goto(said(r"Retract the wiki page to void this: (\S+)")[1])
+        page.get_by_role("link", name="Retract this record").click()
+        page.get_by_label("Reason").fill("The mirror is not ours.")
+        page.get_by_role("button", name="Retract, and void").click()
+        said(r"memory +voided +Switch to the mirror")
+
+        windows.close()
+        assert windows.faults == []
+        assert "Traceback" not in demo.output()
+    assert not (tmp_path / "data").exists()
