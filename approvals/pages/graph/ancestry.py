@@ -1,7 +1,8 @@
 """What led to an action: its nearest ancestors, and a count of the rest. It is walked a level at a time."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 from django.db.models import Count, Q, QuerySet
 from django.template.defaultfilters import pluralize
@@ -51,7 +52,7 @@ class Graph:
 
 
 def of_action(viewer: Viewer, action: Action) -> Graph:
-    graph = _walk(viewer, [action.id])
+    graph = walk(partial(_visit, viewer), [action.id])
     _fold(graph, records.context_of(action.proposal), action.task_id)
     if REST in graph.nodes:
         graph.links.append(Link(REST, action.id, False, "in the context of"))
@@ -64,15 +65,16 @@ def of_task(viewer: Viewer, task: Task) -> Graph:
     read = Record.objects.filter(task__root_id=task.root_id)
     stopped = list(calls.order_by("-created_at").values_list("pk", flat=True)[:_MOST_CALLS])
     latest = read.order_by("-position").values_list("pk", flat=True)[: _MOST_ENDS - len(stopped)]
-    graph = _walk(viewer, [*stopped, *reversed(latest)])
+    graph = walk(partial(_visit, viewer), [*stopped, *reversed(latest)])
     _fold(graph, read, task.id)
     return graph
 
 
-def _walk(viewer: Viewer, level: list[str]) -> Graph:
+def walk(visit: Callable[[Graph, list[str]], list[Link]], level: list[str]) -> Graph:
+    """`visit` adds the nodes with these ids to the graph, and returns the links into them."""
     graph, links = Graph(), []
     for _ in range(_LEVELS):
-        found = _visit(viewer, graph, level[: _MOST_NODES - len(graph.nodes)])
+        found = visit(graph, level[: _MOST_NODES - len(graph.nodes)])
         links += found
         level = _nearest(link for link in found if link.source not in graph.nodes)
     graph.links = _merged(link for link in links if link.source in graph.nodes)
@@ -142,8 +144,13 @@ def _record_node(shown: ShownRecord) -> Node:
 
 def _fold(graph: Graph, among: QuerySet[Record], task_id: str) -> None:
     rest = among.exclude(id__in=list(graph.nodes)).values_list("kind").annotate(count=Count("pk"))
-    counts = sorted(rest, key=lambda row: (-row[1], row[0]))
+    fold(graph, dict(rest), f"/tasks/{task_id}?show=records#timeline")
+
+
+def fold(graph: Graph, kinds: Mapping[str, int], url: str) -> None:
+    """One node for the records that are not drawn, given how many there are of each kind."""
+    counts = sorted(kinds.items(), key=lambda row: (-row[1], row[0]))
     if total := sum(count for _, count in counts):
         title = f"{total:,} other record{pluralize(total)}"
         detail = "; ".join(f"{wording.kind(kind)}: {count:,}" for kind, count in counts)
-        graph.nodes[REST] = Node(REST, title, detail, f"/tasks/{task_id}?show=records#timeline", "folded")
+        graph.nodes[REST] = Node(REST, title, detail, url, "folded")
