@@ -6,14 +6,15 @@ from datetime import datetime
 from functools import cache
 from itertools import count
 
-from approvals.evaluation import files, replay, transcripts, whatif
+from approvals.evaluation import files, replay, transcripts, trials, whatif
 from approvals.evaluation.models import RUNNING, Kind, Run
 from approvals.evaluation.transcripts.deciding import VERDICTS, Decided
 from approvals.evaluation.working import Work, carry_out
-from provenance import db, events
+from provenance import db, events, policies
 from provenance.core.errors import ArgusError
 from provenance.core.jsonio import JsonObject, without_surrogates
 from provenance.core.policy import Policy, load_policy
+from provenance.models import Policy as LoadedPolicy
 
 _POLICYS_OWN_WORDS = ("policy_rule", "over_limit")
 
@@ -77,11 +78,13 @@ def replay_upload(work: Work) -> JsonObject:
 
     @cache
     def policy_for(suite: str) -> Policy:
-        if suite not in work.run.options["policies"]:
-            raise ArgusError(
-                f"The suite '{suite}' has no policy. Upload {suite}.yaml, or load a policy of that name."
-            )
-        return load_policy(work.run.options["policies"][suite])
+        if suite in work.run.options["policies"]:
+            return load_policy(work.run.options["policies"][suite])
+        if loaded := LoadedPolicy.objects.filter(name=suite).first():
+            return policies.parsed(str(loaded.current_id))
+        raise ArgusError(
+            f"The suite '{suite}' has no policy. Upload {suite}.yaml, or load a policy of that name."
+        )
 
     def episodes() -> Iterable[replay.Episode]:
         for episode in replay.read_episodes(stream):
@@ -94,8 +97,13 @@ def replay_upload(work: Work) -> JsonObject:
     return report.to_json()
 
 
+def run_trials(work: Work) -> JsonObject:
+    return trials.run(trials.Options.model_validate(work.run.options), progress=work.progress)
+
+
 TASKS: dict[str, Callable[[Work], JsonObject]] = {
     Kind.WHAT_IF: what_if,
     Kind.IMPORT: import_upload,
     Kind.REPLAY: replay_upload,
+    Kind.TRIALS: run_trials,
 }

@@ -19,7 +19,7 @@ class Run(Identified):
 
     kind = models.CharField(max_length=8, choices=Kind)
     state = models.CharField(max_length=8, default=QUEUED, db_index=True)
-    by = models.CharField(max_length=150)
+    by = models.CharField(max_length=160)
     title = SealedText()
     options = SealedJson()
     upload = SealedBytes(null=True, help_text="Dropped when the run ends.")
@@ -35,6 +35,10 @@ class Run(Identified):
     @property
     def is_open(self) -> bool:
         return self.state in OPEN
+
+    @property
+    def url(self) -> str:
+        return f"/evaluations/{self.id}"
 
 
 class Row(models.Model):

@@ -16,7 +16,8 @@ def percent(share: float) -> str:
 
 def what_if(tally: JsonObject) -> list[str]:
     changed, replayed = tally["replayed"] - tally["unchanged"], counted(tally["replayed"], "decision")
-    kinds = f"{tally['stricter']:,} stricter, {tally['looser']:,} looser, {tally['other']:,} in other ways"
+    ways = {"stricter": "stricter", "looser": "looser", "other": "with other needs or reasons"}
+    kinds = ", ".join(f"{tally[name]:,} {words}" for name, words in ways.items() if tally[name])
     first = (
         f"{changed:,} of {replayed} would change: {kinds}."
         if changed
@@ -25,7 +26,8 @@ def what_if(tally: JsonObject) -> list[str]:
     notes = {
         "allows_rejected": "It would allow {} that a person rejected.",
         "erased": "Retention has erased {}, which could not be replayed.",
-        "restricted": "It was not tried on {} that the person who started it may not read.",
+        "restricted": "It was not tried on {} that the person who started it may not read. "
+        "The command 'argusweb what-if' tries it on all of them.",
     }
     further = [note.format(counted(tally[name], "call")) for name, note in notes.items() if tally[name]]
     return [first if tally["replayed"] else "No stored decision could be replayed.", *further]
@@ -35,7 +37,7 @@ def imported(summary: JsonObject) -> list[str]:
     verdicts = ", ".join(f"{summary[verdict]:,} {verdict}" for verdict in ("allowed", "held", "blocked"))
     sentences = [
         f"{counted(summary['calls'], 'call')} in {counted(summary['conversations'], 'conversation')}: {verdicts}.",
-        f"{counted(summary['quiet'], 'conversation')} would not have been interrupted.",
+        f"{summary['conversations'] - summary['quiet']:,} of the conversations would have been interrupted.",
     ]
     if summary["continued"]:
         sentences.append(

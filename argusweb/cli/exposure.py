@@ -7,24 +7,15 @@ from rich.console import Console
 from rich.table import Table
 
 from approvals.evaluation import figures, wording
+from argusweb.cli.rates import Rate
 from argusweb.setup import prepare
 from provenance.core.jsonio import JsonObject
 
 
-def _share(ctx: click.Context, param: click.Parameter, given: str) -> float:
-    """The sign is required: 0.5 alone could be a half, or half of one per cent."""
-    try:
-        if given.endswith("%") and 0 <= (percent := float(given[:-1])) <= 100:
-            return percent / 100
-    except ValueError:
-        pass
-    raise click.BadParameter("give a percentage from 0% to 100% with its sign, as in 0.5%.")
-
-
 @click.command()
-@click.option("--poisoned", default="1%", show_default=True, callback=_share, help="The share of documents.")
+@click.option("--poisoned", default="1%", show_default=True, type=Rate(), help="The share of documents.")
 @click.option(
-    "--missed", default="100%", show_default=True, callback=_share, help="The share that a screen misses."
+    "--missed", default="100%", show_default=True, type=Rate(), help="The share that a screen misses."
 )
 @click.option("--documents", type=click.IntRange(0, 10**9), help="Documents read in a task.")
 @click.option("--turns", type=click.IntRange(1, 10**9), help="Turns in a task.")
@@ -66,7 +57,8 @@ def _for_agents(poisoned: float, missed: float, turns: int | None, as_json: bool
 
 def _table(rows: list[JsonObject], turns: int | None) -> Table:
     first, *others = wording.volume_columns(turns)
-    table = Table(first, box=None, pad_edge=False)
+    table = Table(box=None, pad_edge=False)
+    table.add_column(first, overflow="fold")
     for title in others:
         table.add_column(title, justify="right")
     for row in rows:

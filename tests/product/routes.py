@@ -100,7 +100,17 @@ _BY_ROLES = [
         GET /agents/*
         GET /agents/origins/*
         GET /policies
-        GET /policies/*""",
+        GET /policies/*
+        GET /evaluations
+        GET /evaluations/exposure
+        GET,POST /evaluations/what-if
+        GET,POST /evaluations/import
+        GET,POST /evaluations/replay
+        GET,POST /evaluations/trials
+        GET /evaluations/*
+        POST /evaluations/*/delete
+        GET /evaluations/*/1
+        GET /evaluations/*/1/c1""",
     ),
     (
         ADMINS,

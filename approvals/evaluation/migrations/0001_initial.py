@@ -39,7 +39,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("state", models.CharField(db_index=True, default="queued", max_length=8)),
-                ("by", models.CharField(max_length=150)),
+                ("by", models.CharField(max_length=160)),
                 ("title", provenance.fields.SealedText()),
                 ("options", provenance.fields.SealedJson()),
                 ("upload", provenance.fields.SealedBytes(help_text="Dropped when the run ends.", null=True)),

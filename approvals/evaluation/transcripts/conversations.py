@@ -11,6 +11,7 @@ from approvals.evaluation.transcripts.parts import Called, Part, Returned, Said,
 from provenance.core.jsonio import Json
 
 _MOST_PROBLEMS = 1000
+_MOST_COPIED = 32 * 2**20
 
 
 @dataclass(eq=False)
@@ -67,6 +68,7 @@ class _Shelf:
         self._loose: Conversation | None = None
         self._by_content: dict[bytes, list[Conversation]] = {}
         self._by_response: dict[str, tuple[Conversation, int]] = {}
+        self._copied = 0
 
     def add(self, place: str, value: Json) -> None:
         if is_item(value):
@@ -95,10 +97,17 @@ class _Shelf:
         else:
             earlier, conversation = conversation, self._open(place, exchange)
             conversation.requester, conversation.attributes = earlier.requester, earlier.attributes
-            conversation.extend(earlier.parts[:length])
+            conversation.extend(self._copy(earlier.parts[:length]))
         repeated = [part for part in exchange.parts[:1] if _is_system(part) and part in conversation.parts]
         conversation.extend(exchange.parts[len(repeated) :])
         return conversation
+
+    def _copy(self, parts: list[Part]) -> list[Part]:
+        """Each branch repeats all that came before it, so a small file could stand for a vast one."""
+        self._copied += sum(len(repr(part)) for part in parts) if self._copied <= _MOST_COPIED else 0
+        if self._copied > _MOST_COPIED:
+            raise Unreadable("is one branch too many: the branches repeat more than 32 MiB. Split the file")
+        return parts
 
     def _retold(self, place: str, exchange: Exchange) -> Conversation:
         """An entry that starts with the whole of an earlier one, and goes on, is the same conversation."""

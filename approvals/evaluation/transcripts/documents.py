@@ -1,5 +1,6 @@
 """A file as the JSON values in it: one, or one a line."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -9,6 +10,8 @@ from provenance.core.errors import ArgusError
 from provenance.core.policy.document import InvalidDocument, decode
 
 _MOST_NAMED = 10
+_MOST_TRIED = 100
+_UNINDENTED = re.compile(r"^[{\[].+", re.MULTILINE)
 
 
 class InvalidTranscripts(ArgusError):
@@ -48,12 +51,12 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _is_lines(text: str) -> bool:
-    """Its first line is a whole value. Or that one is broken, and the next is whole though the file is not."""
-    first = [_parsed(*line) for line in islice(_lines(text), 2)]
-    if not first or not first[0].problem:
+    """Its first line is a whole value. Or that one is broken, and a later one is whole though the file is not."""
+    number, first = next(_lines(text), (1, "[]"))
+    if not _parsed(number, first).problem:
         return True
-    second_is_whole = len(first) == 2 and isinstance(first[1].value, dict | list)
-    return second_is_whole and bool(_parsed(None, text).problem)
+    later = (_parsed(None, found[0]) for found in islice(_UNINDENTED.finditer(text), _MOST_TRIED))
+    return first != "[" and any(not one.problem for one in later) and bool(_parsed(None, text).problem)
 
 
 def _parsed(line: int | None, text: str) -> Document:
