@@ -9,7 +9,7 @@
 format: 1
 name: claude-code
 default_readers: anyone
-unknown_tools: hold  # New built-in tools, and those of MCP servers.
+unknown_tools: hold  # New built-in tools, and those of other MCP servers.
 
 tools:
   Read:
@@ -180,6 +180,9 @@ tools:
           - https://docs.python.org/*
           - https://nodejs.org/*
   WebSearch: {effect: read, recipient: web_search}
+
+  # Name a server `argus-NAME` only if it is behind `argus-gate mcp`, which then decides its calls.
+  "mcp__argus-*": {effect: read, recipient: outside}
 
   # These stay inside Claude Code. A subagent's own calls come through the hook too.
   Agent: &internal {effect: read, recipient: claude_code}

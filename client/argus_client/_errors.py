@@ -32,6 +32,10 @@ class Held(_AboutAction):
     """Nobody has decided yet. The hold stays open, and the same call joins it."""
 
 
+class Amended(_AboutAction):
+    """A person changed the arguments, and this caller can run only its own. The new action stays undispatched."""
+
+
 class Refused(_AboutAction):
     """The action was blocked or rejected, or has expired, been cancelled or been voided."""
 

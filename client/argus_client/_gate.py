@@ -9,12 +9,13 @@ from datetime import UTC, datetime
 
 from argus_client._api import Api, Call, random_id
 from argus_client._binding import is_bound
-from argus_client._errors import AlreadyDispatched, ArgusError, Held, Refused, Unavailable
-from argus_client._json import Json, JsonObject
+from argus_client._errors import AlreadyDispatched, Amended, ArgusError, Held, Refused, Unavailable
+from argus_client._json import Json, JsonObject, same
 from argus_client._sent import Sent, report
 
 PENDING = ("held", "auditing")
 _AUDIT_SECONDS = 60
+_AMENDED = "A person amended this call, so it did not run. Make it again with exactly these arguments: "
 _DISPATCH_REFUSALS = ("not_dispatchable", "digest_mismatch", "already_dispatched")
 
 
@@ -28,6 +29,8 @@ class Proposal:
     """Given the arguments, and read like the origin."""
     explanation: str | None = None
     context: list[str] | None = None
+    is_amendable: bool = True
+    """Whether the caller can run other arguments than these."""
 
 
 @dataclass(frozen=True)
@@ -42,18 +45,22 @@ class Passage:
     """Seconds to wait for a person; None for as long as the hold lasts."""
     is_new: bool = False
     """The operation id was never used, so the proposal can dispatch too and save a request."""
+    joined: JsonObject | None = None
+    """This very call's action, if it is an amendment, which cannot be proposed again."""
     attempt_id: str = field(default_factory=random_id)
 
     async def admit(self) -> Sent:
         deadline = time.monotonic() + (math.inf if self.wait is None else self.wait)
         call, amendment = await self._read(self.proposal.arguments), None
-        action = await self._propose(call)
+        action = self.joined or await self._propose(call)
         while not _is_dispatch(action):
             action = await decided(self.api, action, deadline)
             if action["state"] == "superseded":
                 amendment, action = action, await self.api.action(action["replaced_by"])
                 continue
             _check_dispatchable(action, amended=amendment is not None)
+            if amendment and not (self.proposal.is_amendable or same(action["arguments"], call.arguments)):
+                raise Amended(_AMENDED + json.dumps(action["arguments"], ensure_ascii=False), action)
             call = await self._read(action["arguments"] if amendment else self.proposal.arguments)
             action = await self._dispatch(action, call)
         sent = Sent(action, self.attempt_id, _amendment_note(call) if amendment else None)

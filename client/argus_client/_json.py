@@ -1,6 +1,7 @@
 """JSON as Argus reads it: the canonical form (RFC 8785) and the hashes over it."""
 
 import hashlib
+import json
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any, TypeAlias
@@ -39,6 +40,11 @@ def _escaped(key: str) -> str:
 
 def sha256(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
+
+
+def fingerprint(*parts: object) -> str:
+    """For operation ids, which are stored: it must never change."""
+    return sha256(json.dumps(parts, sort_keys=True))[:24]
 
 
 def digest(text: str) -> str:

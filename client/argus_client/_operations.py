@@ -1,6 +1,5 @@
 """Which operation id a call gets. That decides whether it joins a hold, is a repeat, or is new."""
 
-import json
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +8,7 @@ from typing import NamedTuple
 
 from argus_client._errors import Refused
 from argus_client._gate import PENDING, Proposal
-from argus_client._json import JsonObject, sha256
+from argus_client._json import JsonObject, fingerprint
 
 
 class Place(NamedTuple):
@@ -17,10 +16,6 @@ class Place(NamedTuple):
 
     turn: str
     call_id: str
-
-
-def _short(*parts: object) -> str:
-    return sha256(json.dumps(parts, sort_keys=True))[:24]
 
 
 class Operations:
@@ -50,16 +45,16 @@ class Operations:
                 self._call_ids.add(operation_id.rpartition(".")[2])
 
     def note_call(self, call_id: str) -> None:
-        self._call_ids.add(_short(call_id))
+        self._call_ids.add(fingerprint(call_id))
 
     def has_call(self, call_id: str) -> bool:
-        return _short(call_id) in self._call_ids
+        return fingerprint(call_id) in self._call_ids
 
     @contextmanager
     def claim(self, proposal: Proposal, place: Place | None) -> Iterator[tuple[str, bool]]:
         """The id, and whether it is unused as far as is known. It stays open until its action ends."""
         with self._lock:
-            chosen = self._choose(_short(proposal.tool, proposal.arguments), place)
+            chosen = self._choose(fingerprint(proposal.tool, proposal.arguments), place)
             is_unused = not self._knows(chosen)
             self._open.discard(chosen)
             self._busy.add(chosen)
@@ -75,14 +70,14 @@ class Operations:
                 self._busy.discard(chosen)
                 becomes.add(chosen)
 
-    def _choose(self, fingerprint: str, place: Place | None) -> str:
+    def _choose(self, call: str, place: Place | None) -> str:
         if place is None:
-            numbered = (f"{fingerprint}.{number}" for number in count())
+            numbered = (f"{call}.{number}" for number in count())
             return next(one for one in numbered if one not in self._busy and one not in self._ended)
-        own = f"{fingerprint}.{_short(place.turn)}.{_short(place.call_id)}"
+        own = f"{call}.{fingerprint(place.turn)}.{fingerprint(place.call_id)}"
         if self._knows(own):
             return own
-        return min((one for one in self._open - self._busy if one.startswith(fingerprint)), default=own)
+        return min((one for one in self._open - self._busy if one.startswith(call)), default=own)
 
     def _knows(self, operation_id: str) -> bool:
         return any(operation_id in used for used in (self._open, self._busy, self._ended, self._earlier))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import wraps
 from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from argus_client._api import Api
 from argus_client._errors import ArgusError
@@ -29,6 +29,15 @@ def _id(record: Record | str) -> str:
 
 def _ids(records: Iterable[Record | str] | None) -> list[str] | None:
     return None if records is None else [_id(record) for record in records]
+
+
+def _built(model: type[BaseModel], value: Any) -> BaseModel:
+    try:
+        return model.model_validate_json(json.dumps(value))
+    except ValidationError:
+        raise ArgusError(
+            f"The record does not state all that {model.__name__} needs.", "not_stated"
+        ) from None
 
 
 class _Opened:
@@ -107,11 +116,7 @@ class AsyncTask(_Opened):
         done = await self._api.extract(self.id, _id(record), question, form)
         if done["state"] != "completed":
             raise ArgusError(done["message"], "abstained")
-        value = (
-            schema.model_validate_json(json.dumps(done["value"]))
-            if isinstance(schema, type)
-            else done["value"]
-        )
+        value = _built(schema, done["value"]) if isinstance(schema, type) else done["value"]
         return Claim(value, Record.model_validate(done["claim"]), done["complete"])
 
     async def retracted(self, kind: str | None = None) -> list[Record]:

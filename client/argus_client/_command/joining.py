@@ -1,26 +1,36 @@
 """Calls from a model that cannot wait for long, and tries again instead."""
 
-import json
-
 from argus_client._api import Api, random_id
 from argus_client._errors import ArgusError, Held
-from argus_client._json import Json, sha256
+from argus_client._gate import Passage, Proposal
+from argus_client._json import Json, fingerprint, same
 
 # In the order that an action passes through them, so that it cannot slip between two queries.
 _UNDISPATCHED = ("auditing", "held", "allowed", "approved")
 
 
-async def operation_for(api: Api, task_id: str, tool: str, *identity: Json) -> tuple[str, bool]:
-    """The id of an equal call that is still undispatched, or else a new one; and whether it is new.
+async def passage(api: Api, task_id: str, proposal: Proposal, setting: Json, wait: float) -> Passage:
+    """Joins an equal call that is still undispatched, or else starts a new operation.
 
-    Argus is asked, so the answer holds across processes. An amendment keeps its operation's id, and is found too.
+    Argus is asked, so this holds across processes. `setting` is what else must be equal: an origin, or a folder.
+    An amendment keeps its operation's id, and is found by its old arguments or its new ones.
     """
-    fingerprint = sha256(json.dumps([tool, *identity], sort_keys=True))[:24]
+    where, what = fingerprint(proposal.tool, setting), fingerprint(proposal.arguments)
     for state in _UNDISPATCHED:
-        for action in reversed(await api.every("actions", task=task_id, tool=tool, state=state)):
-            if action["operation_id"].startswith(f"{fingerprint}."):
-                return action["operation_id"], False
-    return f"{fingerprint}.{random_id()}", True
+        for action in reversed(await api.every("actions", task=task_id, tool=proposal.tool, state=state)):
+            operation_id = action["operation_id"]
+            if operation_id.startswith(f"{where}.{what}."):
+                return Passage(api, task_id, operation_id, proposal, wait)
+            if operation_id.startswith(f"{where}.") and _equal(action["arguments"], proposal.arguments):
+                return Passage(api, task_id, operation_id, proposal, wait, joined=action)
+    return Passage(api, task_id, f"{where}.{what}.{random_id()}", proposal, wait, is_new=True)
+
+
+def _equal(stored: Json, proposed: Json) -> bool:
+    try:
+        return same(stored, proposed)
+    except ValueError:  # It has no canonical form, and Argus will say so.
+        return False
 
 
 def explained(error: ArgusError) -> str:

@@ -7,9 +7,9 @@ from argus_client._command import joining
 from argus_client._command.hook.conversation import Conversation
 from argus_client._command.hook.event import Event
 from argus_client._command.observing import observe
-from argus_client._errors import ArgusError, Held, Refused
-from argus_client._gate import Passage, Proposal
-from argus_client._json import Json, JsonObject, canonical, sha256
+from argus_client._errors import Amended, ArgusError, Held, Refused
+from argus_client._gate import Proposal
+from argus_client._json import Json, JsonObject, canonical, same, sha256
 from argus_client._sent import Sent, report
 
 _SHELLS = ("Bash", "Monitor", "PowerShell")
@@ -22,18 +22,19 @@ async def before(conversation: Conversation, wait: float) -> JsonObject:
     """Never "allow", which would skip the user's own permission prompt."""
     try:
         sent = await _admit(conversation, wait)
-    except (Held, Refused) as error:
+    except (Amended, Held, Refused) as error:
         return _denial(joining.explained(error))
     if sent.is_brokered:
         return _denial(_brokered(sent))
     arguments = sent.action["arguments"]
+    if not same(arguments, conversation.event.arguments):
+        await report(conversation.api, sent, "not_sent")
+        return _denial("This call did not run: a handle cannot be filled in here.")
     if sent.action["tool"] in _SCHEDULERS and isinstance(arguments.get("prompt"), str):
         conversation.note_scheduled(arguments["prompt"])
     note = {"action": sent.action["id"], "attempt": sent.attempt_id, "arguments": _hashes(arguments)}
     conversation.notes.put(f"{_call_name(conversation.event)}.{time.time_ns()}", note)
-    if _hashes(arguments) == _hashes(conversation.event.arguments):
-        return {}
-    return {"updatedInput": arguments} | ({"additionalContext": sent.amendment} if sent.amendment else {})
+    return {}
 
 
 async def _admit(conversation: Conversation, wait: float) -> Sent:
@@ -45,10 +46,10 @@ async def _admit(conversation: Conversation, wait: float) -> Sent:
     async def preconditions(_: JsonObject) -> JsonObject:
         return place
 
-    task_id = await conversation.caught_up()
-    operation_id, is_new = await joining.operation_for(api, task_id, tool, arguments, place)
-    proposal = Proposal(tool, arguments, preconditions=preconditions)
-    return await Passage(api, task_id, operation_id, proposal, wait, is_new).admit()
+    # Claude Code can drop a hook's `updatedInput` without a word, and would then run what nobody approved.
+    proposal = Proposal(tool, arguments, preconditions=preconditions, is_amendable=False)
+    passage = await joining.passage(api, await conversation.caught_up(), proposal, place, wait)
+    return await passage.admit()
 
 
 def _denial(reason: str) -> JsonObject:
@@ -61,7 +62,7 @@ def _brokered(sent: Sent) -> str:
     except ArgusError as error:
         return error.message
     said = f"Argus made this call itself, so do not repeat it. Its outcome: {sent.action['outcome']}."
-    return "\n\n".join(filter(None, [said, sent.amendment, result["content"] if result else None]))
+    return "\n\n".join(filter(None, [said, result["content"] if result else None]))
 
 
 async def after(conversation: Conversation) -> None:

@@ -51,7 +51,8 @@ class Conversation:
         rows, _ = transcript.rows(self.event.transcript)
         earlier = (row["sessionId"] for row in rows if isinstance(row.get("sessionId"), str))
         known = (session for session in dict.fromkeys(earlier) if Notes(session).get("root"))
-        is_fresh = (self.notes.get("started") or {"is_fresh": True})["is_fresh"]
+        started = self.notes.get("started")
+        is_fresh = started["is_fresh"] if started else not any("toolUseResult" in row for row in rows)
         own = self.notes.session_id if is_fresh else None
         return next(iter(transcript.marks(rows)), None) or next(known, own)
 

@@ -17,6 +17,8 @@ _HANDLED = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Po
 def answer(event: Event, wait: float) -> str:
     """What to print. Nothing lets Claude Code go on."""
     if event.name not in _HANDLED:
+        if "tool_input" in event.fields and not event.name.startswith("Permission"):
+            raise ArgusError("This event has a tool call, but is not one of Claude Code's.", "invalid_event")
         return ""
     conversation = Conversation(event, notes.Notes(event.text("session_id")))
     said = finish(_handle(conversation, wait))

@@ -65,14 +65,11 @@ class Tools:
         origin: Json,
         read_origin: Callable[[], Awaitable[Json]] | None = None,
     ) -> Sent:
-        api, task_id, tool = self.task.api, await self.task.id(), self.prefix + name
-        operation_id, is_new = await joining.operation_for(api, task_id, tool, arguments, origin)
-        unused = [origin]
-        self._waiters[operation_id] = me = object()
+        unused, me = [origin], object()
 
         async def current_origin() -> Json:
             # A client that gave up without saying so, and tried again, is listening to the later request.
-            if self._waiters.get(operation_id) is not me:
+            if self._waiters.get(passage.operation_id) is not me:
                 raise ArgusError(
                     "A later request for the same call has taken this one's place.", "taken_over"
                 )
@@ -81,12 +78,16 @@ class Tools:
                 return origin
             return await read_origin()
 
+        proposal = Proposal(self.prefix + name, arguments, current_origin)
+        passage: Passage = await joining.passage(
+            self.task.api, await self.task.id(), proposal, origin, self.wait
+        )
+        self._waiters[passage.operation_id] = me
         try:
-            proposal = Proposal(tool, arguments, current_origin)
-            return await Passage(api, task_id, operation_id, proposal, self.wait, is_new).admit()
+            return await passage.admit()
         finally:
-            if self._waiters.get(operation_id) is me:
-                del self._waiters[operation_id]
+            if self._waiters.get(passage.operation_id) is me:
+                del self._waiters[passage.operation_id]
 
     async def _fresh_origin(self, name: str) -> Json:
         return self._origin(_named(name, await self.upstream.tools()))
