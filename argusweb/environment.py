@@ -95,7 +95,9 @@ def _key_file(folder: Path) -> str:
             if (folder / DATABASE_FILE).exists() and not path.exists():
                 raise ArgusError(f"{path} is missing, and the store cannot be read without it. Restore it.")
             write_key(path, secrets.token_hex(32))
-        return path.read_text("utf-8-sig", errors="replace")
+        saved = path.read_bytes()
+        # PowerShell's `>` writes UTF-16.
+        return saved.decode("utf-16" if b"\0" in saved else "utf-8-sig", errors="replace")
     except OSError as error:
         raise ArgusError(f"The master key {path} cannot be used: {error.strerror}.") from None
 

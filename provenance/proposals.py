@@ -30,6 +30,8 @@ class ExactCall:
     def arguments(self) -> JsonObject | None:
         value = self.given
         if isinstance(value, str):
+            if jsonio.has_more_values(value, MAX_ARGUMENT_BYTES):
+                return None
             try:
                 value = jsonio.loads(value) if value else {}
             except jsonio.InvalidJson:
@@ -51,6 +53,8 @@ class ExactCall:
         if len(arguments.encode()) - len('{"":[,null]}') > MAX_ARGUMENT_BYTES:
             raise TooLarge("too_large", "The arguments are larger than 1 MiB.")
         rest = canonical({"origin": self.origin, "preconditions": self.preconditions or None})
+        if len(rest.encode()) > MAX_ARGUMENT_BYTES:
+            raise TooLarge("too_large", "The origin and the preconditions are larger than 1 MiB.")
         return vault.keyed("call", self.tool, arguments, rest)
 
 

@@ -17,7 +17,7 @@ from approvals.people.viewer import ADMINS, LOADED_GROUPS, Viewer
 from provenance.core.jsonio import JsonObject
 
 Name = Annotated[str, Field(min_length=1, max_length=150), Exact]
-Names = Annotated[list[Name], Field(max_length=1000)]
+Names = Annotated[list[Name], Field(max_length=1000, fail_fast=True)]
 
 
 class PersonBody(Body):

@@ -1,6 +1,7 @@
 """What every view is built on."""
 
 from collections.abc import Callable
+from itertools import islice
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
@@ -23,6 +24,7 @@ from provenance.refusals import Forbidden, Invalid
 
 Parsed = TypeVar("Parsed", bound=BaseModel)
 Row = TypeVar("Row", bound=Model)
+_MOST_PROBLEMS = 10
 PENDING_HEADER = "X-Argus-Pending"
 """On an answer that `?wait` should wait on. The waiting happens outside Django, in `live.longpoll`."""
 
@@ -94,7 +96,11 @@ def _after(rows: QuerySet[Row], cursor: str | None) -> QuerySet[Row]:
 def _parse(model: type[Parsed], data: Json, *, strict: bool = True) -> Parsed:
     if not isinstance(data, dict):
         raise Invalid("invalid_request", "The body must be a JSON object.")
-    if has_surrogate(list(data)):
+    # Pydantic would build an error for every unknown field.
+    known = [field.alias or name for name, field in model.model_fields.items()]
+    unknown = list(islice((name for name in data if name not in known), _MOST_PROBLEMS))
+    data = {name: data[name] for name in (*known, *unknown) if name in data}
+    if has_surrogate(unknown):
         raise Invalid("invalid_json", "A field's name holds a lone surrogate.")
     try:
         return model.model_validate(data, strict=strict)
@@ -102,6 +108,6 @@ def _parse(model: type[Parsed], data: Json, *, strict: bool = True) -> Parsed:
         problems = [
             f"{'.'.join(map(str, found['loc']))[:200]}: "
             + ("unknown field" if found["type"] == "extra_forbidden" else found["msg"])
-            for found in error.errors(include_input=False, include_url=False)[:10]
+            for found in error.errors(include_input=False, include_url=False)[:_MOST_PROBLEMS]
         ]
         raise Invalid("invalid_request", "; ".join(problems)) from None

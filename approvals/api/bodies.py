@@ -22,7 +22,8 @@ def _arguments(value: Any) -> Any:
 Exact = BeforeValidator(_exact)
 Lenient = BeforeValidator(without_surrogates)
 Name = Annotated[str, Field(min_length=1, max_length=2048), Exact]
-Names = Annotated[list[Name], Field(max_length=100_000)]
+Names = Annotated[list[Name], Field(max_length=100_000, fail_fast=True)]
+_FIRST_ERROR = Field(fail_fast=True)
 Text = Annotated[str, Lenient]
 Comment = Annotated[str, Field(max_length=10_000), Lenient]
 Content = Annotated[Any, Lenient]
@@ -44,9 +45,11 @@ class TaskBody(Body):
     request: Text | None = None
     system: Text | None = None
     requester: Annotated[str, Field(max_length=512), Exact] | None = None
-    attributes: Annotated[dict[str, str], Exact] | None = None
+    attributes: Annotated[dict[str, str], _FIRST_ERROR, Exact] | None = None
     """Strings for the policy's templates and rules."""
-    grant: Annotated[dict[str, dict[str, list[Any]]], Exact] | None = None
+    grant: Annotated[dict[str, Annotated[dict[str, list[Any]], _FIRST_ERROR]], _FIRST_ERROR, Exact] | None = (
+        None
+    )
     """Tool or pattern, then argument, then the permitted values."""
     asks: Names | None = None
     """Tools whose effect the requester has asked for."""

@@ -13,6 +13,8 @@ from provenance import agents
 from provenance.core import jsonio
 from provenance.refusals import TooLarge
 
+_MOST_VALUES = 1_000_000
+
 
 class StrictJsonParser(parsers.BaseParser):
     media_type = "application/json"
@@ -23,6 +25,8 @@ class StrictJsonParser(parsers.BaseParser):
         data = stream.read(settings.ARGUS_MAX_BODY_BYTES + 1)
         if len(data) > settings.ARGUS_MAX_BODY_BYTES:
             raise TooLarge("too_large", "The body is larger than 8 MiB.")
+        if jsonio.has_more_values(data.decode("latin-1"), _MOST_VALUES):
+            raise TooLarge("too_large", "The body has more than a million values. Send such content as text.")
         return jsonio.loads(data)
 
 

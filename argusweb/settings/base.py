@@ -1,5 +1,4 @@
 import hmac
-import os
 
 from argusweb import environment
 from argusweb.settings import signin
@@ -43,7 +42,7 @@ LOGGING = {
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         **{
-            name: {"level": os.environ.get("ARGUS_LOG_LEVEL", "WARNING").upper()}
+            name: {"level": environment.log_level("ARGUS_LOG_LEVEL")}
             for name in ("argusweb", "approvals", "provenance")
         },
         "django": {"handlers": [], "level": "WARNING"},

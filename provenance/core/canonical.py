@@ -42,9 +42,13 @@ def call_hash(tool: str, arguments: JsonObject) -> str:
     return digest(canonical({"tool": tool, "arguments": arguments}))
 
 
+def identity(value: Json) -> str:
+    """Equal for equal JSON: 5 is 5.0, but true is not 1 and "5" is not 5."""
+    return canonical({"value": value})
+
+
 def same(left: Json, right: Json) -> bool:
-    """JSON equality: 5 is 5.0, but true is not 1 and "5" is not 5."""
-    return canonical({"value": left}) == canonical({"value": right})
+    return identity(left) == identity(right)
 
 
 def _is_big(value: Json) -> bool:

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Callable, Iterator
 from decimal import Decimal
+from itertools import repeat
 from typing import Any, NoReturn, TypeAlias
 
 from provenance.core.errors import ArgusError
@@ -15,6 +16,9 @@ JsonObject: TypeAlias = dict[str, Any]
 MAX_DEPTH = 64
 MAX_SAFE_INTEGER = 2**53 - 1
 _MAX_DIGITS = 400
+# A value's pointer repeats every key above it, so one long key over a long list would fill the memory.
+_MAX_POINTER_TEXT = 2**26
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -37,8 +41,17 @@ def loads(data: bytes | str) -> Json:
         ) from None
     except RecursionError:
         _too_deep()
-    _check_depth(value)
+    check_shape(value)
     return value
+
+
+def has_more_values(text: str, most: int) -> bool:
+    """Found without parsing, which can take thirty times the text's size. An empty list or object counts twice."""
+
+    def exceeds(text: str) -> bool:
+        return text.count(",") + text.count("[") + text.count("{") > most
+
+    return len(text) > most and exceeds(text) and exceeds(_STRING.sub("", text))
 
 
 def _object(pairs: list[tuple[str, Json]]) -> JsonObject:
@@ -73,19 +86,19 @@ def _too_deep() -> NoReturn:
     raise InvalidJson(f"The JSON is nested more than {MAX_DEPTH} levels deep.") from None
 
 
-def _check_depth(value: Json) -> None:
-    level = [value] if isinstance(value, dict | list) else []
-    for _ in range(MAX_DEPTH):
-        if not level:
-            return
-        level = [
-            child
-            for node in level
-            for child in (node.values() if isinstance(node, dict) else node)
-            if isinstance(child, dict | list)
-        ]
-    if level:
+def check_shape(value: Json) -> None:
+    if isinstance(value, dict | list) and _pointer_text(value, 0, 1) > _MAX_POINTER_TEXT:
+        raise InvalidJson("The JSON has very long keys over very many values.")
+
+
+def _pointer_text(node: JsonObject | list[Json], above: int, depth: int) -> int:
+    if depth > MAX_DEPTH:
         _too_deep()
+    total = above * len(node)
+    for key, child in node.items() if isinstance(node, dict) else zip(repeat(""), node):
+        if isinstance(child, dict | list):
+            total += _pointer_text(child, above + len(key), depth + 1)
+    return total
 
 
 def has_surrogate(value: Json) -> bool:

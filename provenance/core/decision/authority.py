@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from provenance.core import schemas
-from provenance.core.canonical import same
+from provenance.core.canonical import identity
 from provenance.core.decision.outcome import Finding, approval, finding
 from provenance.core.decision.resolution import Resolved
 from provenance.core.facts import Call, Facts, Handle, TaskFacts
@@ -84,8 +84,10 @@ def _outside(grant: Grant, whose: str, tool: str, arguments: JsonObject) -> Iter
 
 
 def _permitted(value: Json, permitted: list[Json]) -> bool:
+    choices = set(map(identity, permitted))
+
     def listed(item: Json) -> bool:
-        return any(same(item, choice) for choice in permitted)
+        return identity(item) in choices
 
     return listed(value) or (isinstance(value, list) and not is_empty(value) and all(map(listed, value)))
 

@@ -108,6 +108,7 @@ class _Yaml:
         next(self._events)
         if not isinstance(next(self._events), yaml.StreamEndEvent):
             raise Unreadable
+        jsonio.check_shape(data)
         return Parsed(data, self._places)
 
     def _node(self, event: yaml.Event, depth: int) -> Json:
