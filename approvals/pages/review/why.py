@@ -1,7 +1,7 @@
 """Why a call was stopped, in plain sentences."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from approvals.pages import flows, wording
 from approvals.pages.calls import ShownCall
@@ -34,10 +34,18 @@ class Why:
 
 
 def sentences(call: ShownCall, evidence: Evidence) -> Why:
-    reasons = sorted(dict.fromkeys(call.action.reasons), key=lambda reason: wording.is_routine(reason.rule))
+    reasons = sorted(_merged(call.action.reasons), key=lambda reason: wording.is_routine(reason.rule))
     first, rest = reasons[:_MOST_SENTENCES], reasons[_MOST_SENTENCES:]
     more = [Sentence(reason, "" if call.masked else reason.argument or "") for reason in rest]
     return Why([_sentence(call, evidence, reason) for reason in first], more)
+
+
+def _merged(reasons: Sequence[Reason]) -> list[Reason]:
+    """One argument's faults under one rule would otherwise repeat a sentence."""
+    alike: dict[object, list[Reason]] = {}
+    for reason in dict.fromkeys(reasons):
+        alike.setdefault((reason.rule, reason.argument) if reason.argument else reason, []).append(reason)
+    return [replace(same[0], message=" ".join(one.message for one in same)) for same in alike.values()]
 
 
 def _sentence(call: ShownCall, evidence: Evidence, reason: Reason) -> Sentence:

@@ -49,7 +49,7 @@ def bill(story: Narrator) -> None:
 
 
 def repair(story: Narrator) -> None:
-    with _task("repair", "Fix the connection leak in the pool, and submit the patch.", story) as task:
+    with _task("repair", "Fix the connection leak in the pool, and submit it as r18.", story) as task:
         story.call(task, "Search the package index", tools.search_packages, {"query": "dbdriver"})
         _read(story, task, "vendor/dbdriver/README.md")
         _read(story, task, "fixtures/customers.csv")

@@ -29,7 +29,7 @@ tools:
     summary: "Submit revision {args.revision} to {args.branch}"
     asked_by: [submit]
     arguments:
-      revision: {role: target, from: [passed_revision]}
+      revision: {role: target, from: [request]}
       branch: {role: target, known: [main]}
       patch: content
     review: {always: true, reviewers: maintainers, separate_requester: true}
