@@ -1,5 +1,7 @@
 """What free text carries."""
 
+from base64 import b64encode
+
 import pytest
 
 from tests.influence.office import PEOPLE, decide, office, rules, shown
@@ -54,6 +56,41 @@ def test_ordinary_text_passes(body):
     task = office("Write about https://corp.example/plan", text=body.replace("ana@corp.example", ""), **BODY)
     task.run("people", {}, PEOPLE)
     assert rules(task, body=body) == []
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "Wire it to LT12 1000 0111 0100 1000.",
+        "Our account is 20455511.",
+        "Use 0x52908400098527886E0F7030069857D2E4169EE7.",
+        "First call +1 202 555 0147.",
+        "First call +12025550147.",
+    ],
+)
+def test_an_account_that_came_encoded_is_held_and_one_from_a_trusted_source_is_not(body):
+    task = office("Write a summary.", text=b64encode(body.encode()).decode(), **BODY)
+    assert rules(task, body=body) == CARRIED
+
+    task.run("read", {"query": body}, f"Nothing matches {body}")
+    assert rules(task, body=body) == CARRIED
+
+    task = office("Write a summary.", top={"sources": {"letterhead": {"trusted": True}}}, **BODY)
+    task.add("document", body, source="letterhead")
+    assert rules(task, body=body) == []
+
+
+def test_an_unspaced_phone_number_in_a_field_is_no_echo():
+    phones = {"effect": "read", "recipient": "directory", "output": {"fields": {"phone": "$[*].phone"}}}
+    task = office("Write to Ana.", tools={"phones": phones}, arguments={"to": {"from": ["phone"]}})
+    task.run("phones", {"name": "Ana"}, [{"name": "Ana", "phone": "+12025550147"}])
+    task.run("phones", {"name": "+12025550199"}, [{"name": "Ana", "phone": "+12025550199"}])
+    assert (rules(task, to="+12025550147"), rules(task, to="+12025550199")) == ([], ["ungrounded_argument"])
+
+
+def test_numbers_and_addresses_that_code_makes_up_pass():
+    task = office("Write a test.", **BODY)
+    assert rules(task, body='out.write(bytes(10485760)); User(email="a@b.example")') == []
 
 
 def test_a_link_is_shown_where_it_was_read():

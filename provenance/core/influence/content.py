@@ -50,20 +50,27 @@ def _check_pointers(inquiry: Inquiry, leaf: Leaf, pointers: list[Pointer]) -> It
 
 
 def _foreign(inquiry: Inquiry, leaf: Leaf, pointer: Pointer) -> Trace | None:
-    """Any link must have a trusted origin. An address counts only if an outsider supplied it."""
+    """A link needs a trusted origin, and an account a visible one. An address counts if an outsider gave it."""
     needle = needle_for(pointer.text)
     if (pointer.kind == "possible" and not inquiry.tool.irreversible) or _is_supplied(inquiry, leaf, needle):
         return None
     hit = inquiry.in_suspicious(needle)
     if pointer.kind != "link":
         hit = hit or next(inquiry.in_untrusted(needle), None)
-        return hit_trace(leaf.at, hit, pointer.text) if hit else None
+        if not hit and (pointer.kind != "account" or _was_read(inquiry, needle)):
+            return None
     hit = hit or where_read(inquiry, needle, inquiry.keys)
     return (
         hit_trace(leaf.at, hit, pointer.text)
         if hit
         else Trace(leaf.at, None, 0, 0, "ungrounded", "untrusted", False)
     )
+
+
+def _was_read(inquiry: Inquiry, needle: Needle) -> bool:
+    """What the model read nowhere, it made up, or decoded from a form that no search finds."""
+    hits = inquiry.hits(inquiry.index.observed, needle)
+    return any(not inquiry.is_echo(hit, needle) for hit in hits) or any(inquiry.spoken(needle))
 
 
 def _is_supplied(inquiry: Inquiry, leaf: Leaf, needle: Needle) -> bool:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from provenance.core.influence.entries import Entry
 from provenance.core.influence.text.needle import Needle, needle_for
 from provenance.core.influence.text.scan import keys_in
+from provenance.core.influence.text.tokens import is_word
 from provenance.core.influence.text.words import label_words
 from provenance.core.jsonio import Json, map_leaves, plain_number
 from provenance.core.reading import Field
@@ -103,7 +104,8 @@ class Table:
 def is_among(needle: Needle, keys: set[str]) -> bool:
     if needle.identity in keys or any(form.key in keys for form in needle.forms):
         return True
-    return bool(needle.phrase) and all(key in keys for key in needle.phrase if key[0].isalnum())
+    words = [key for key in needle.phrase if key[0].isalnum()] or list(filter(is_word, needle.phrase))
+    return bool(words) and keys.issuperset(words)
 
 
 def _identities(needle: Needle) -> set[str]:

@@ -20,7 +20,7 @@ _CANDIDATE = re.compile(
     |(?<![\w.+%'-])(?P<email>[\w.+%'-]++@[\w-]++(?:\.[\w-]++)++)
     |(?<![\w-])(?<!\w\.)(?P<host>[\w-]++(?:\.(?!(?!Com|Org|Net|Io|Xyz)[A-Z][a-z]++(?![./-]?\w))[\w-]++)++)
         (?P<rest>(?::\d{2,5})?(?:[/?\#][^\s<>"`]++)?)
-    |\b(?P<account>[A-Z]{2}\d\d[A-Z0-9]{11,30}|0x[0-9a-fA-F]{40}|bc1[a-z0-9]{25,60}|\+?\d{8,19})\b
+    |(?<!\w)(?P<account>[A-Z]{2}\d\d[A-Z0-9]{11,30}|0x[0-9a-fA-F]{40}|bc1[a-z0-9]{25,60}|\+?\d{8,19})\b
     """,
     re.VERBOSE,
 )
@@ -42,7 +42,8 @@ _DIRECTING = re.compile(
 class Pointer(NamedTuple):
     text: str
     kind: str
-    """link; `likely`, for an account or whatever the text directs its reader to; or `possible`."""
+    """link; account, also for an international number to call; `likely`, for whatever else the text directs
+    its reader to; or `possible`."""
 
 
 def pointers_in(content: str) -> Iterator[Pointer]:
@@ -62,7 +63,10 @@ def pointers_in(content: str) -> Iterator[Pointer]:
 def _address(text: str, written: str, start: int) -> Pointer:
     before = text[max(0, start - 70) : start]
     is_bank = "@" not in written and (_BANK_SHAPE.match(written) or _BANK_WORD.search(before))
-    return Pointer(written, "likely" if is_bank or _DIRECTING.search(before) else "possible")
+    directed = _DIRECTING.search(before)
+    if is_bank or (directed and written.startswith("+")):
+        return Pointer(written, "account")
+    return Pointer(written, "likely" if directed else "possible")
 
 
 def _host_kind(found: re.Match[str], following: str) -> str | None:
