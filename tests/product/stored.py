@@ -67,7 +67,7 @@ def _make(target):
         target.mkdir(parents=True)
         installed.run("ledger", "export", target / "ledger.jsonl")
         shutil.copy(data / "master.key", target)
-        shutil.copytree(data / "checkpoints", target / "checkpoints")
+        shutil.copytree(data / "checkpoints", target / "checkpoints", ignore=shutil.ignore_patterns(".*"))
         with closing(sqlite3.connect(data / "argus.sqlite3")) as database:
             (target / "argus.sql").write_text("\n".join(database.iterdump()) + "\n")
     made = facts | {"throwaway_keys": keys, "answers": answers}
