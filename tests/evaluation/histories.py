@@ -146,6 +146,10 @@ class Day:
         if task.handles:
             self.keep(task, task.agent.post(f"/records/{task.handles[0]['id']}/excerpt", start=0, length=4))
 
+    def extract(self, task):
+        record = self.pick(task.seen + task.handles)["id"]
+        task.post("extractions", record=record, question="How much?", schema={"type": "number"})
+
     def mark(self, task):
         record = Record.objects.get(id=self.pick(task.seen)["id"])
         marks.add_marks(record=record, marks=[marks.MarkedSpan(0, record.length, "suspicious", "model", "")])

@@ -186,6 +186,7 @@ def test_a_fault_in_a_json_file_is_named_by_its_line_or_entry():
     text = json.dumps([chat(), anthropic()], indent=1).splitlines()
     text[4] += "oops"
 
+    assert "At line 3, NaN" in refusal(b'{\n"a": "\\" NaN",\n"b": NaN\n}')
     assert "line 5" in refusal("\n".join(text).encode())
     assert refusal(json.dumps([chat(), {"a": 1}], indent=1).encode()).startswith(
         "Entry 2 holds no conversation"

@@ -49,6 +49,18 @@ def test_a_restriction_that_the_draft_drops_leaves_the_labels_too(gate):
     assert changes == [(blocked["id"], "blocked", "allowed")]
 
 
+def test_calls_are_compared_with_the_version_that_decided_them(gate):
+    agent = gate.agent(LOOSER, "worker")
+    agent.finish(early := fee(bill(agent)))
+    caught = fee(bill(agent))
+    gate.load(OFFICE)
+    assert not agent.dispatch(caught).is_success
+    late = fee(bill(agent))
+
+    assert replayed(OFFICE)[0] == [(early["id"], "allowed", "held")]
+    assert set(replayed(LOOSER)[0]) == {(caught["id"], "held", "allowed"), (late["id"], "held", "allowed")}
+
+
 def test_only_the_chosen_agents_and_days_are_listed(gate, time_machine):
     agent = gate.agent(OFFICE, "worker")
     fee(bill(agent))

@@ -9,8 +9,12 @@ from django.utils import timezone
 from approvals.evaluation.whatif import Replay, Scope
 from approvals.models import Action
 from provenance.core.policy import load_policy
+from tests.auditors.conftest import model, worker  # noqa: F401
+from tests.auditors.scenes import WITH_FEE, pay, reading
 from tests.evaluation.histories import LAX, STRICT, Day, observing
 from tests.support.api import policy, rules
+from tests.support.examples import PAYEE, THIEF
+from tests.support.model import Raw, suspecting
 
 SEEDS = range(int(os.environ.get("ARGUS_TEST_HISTORIES", 3)))
 
@@ -30,6 +34,39 @@ def test_the_policy_that_decided_a_history_changes_none_of_it(gate, time_machine
     assert changes == {}
     assert tally["unchanged"] == Action.objects.filter(agent__name="worker").count()
     assert sum(counts["would"] > 0 for counts in tally["states"].values()) >= 2
+
+
+@pytest.mark.parametrize("seed", SEEDS[::3])
+@pytest.mark.parametrize("audit", ["advisory", "required"])
+def test_nor_does_it_with_auditors_who_are_not_asked_again(gate, model, worker, audit, seed):  # noqa: F811
+    text = policy(STRICT).replace("[request, payee]", "[request, payee, audited]") + f"audit: {audit}\n"
+    model.script["segmenter"] = suspecting("Meter fee")
+    model.script["entailment"] = lambda asked: {"justified": THIEF not in str(asked.data["call"])}
+    model.script["reader"] = lambda asked: {"answer": 1} if "invoice" in asked.text else Raw(status=400)
+    day = Day(gate, text, seed)
+    day.moves += [lambda task: worker.run()] * 3 + [day.extract]
+    payments = [pay(reading(day.agent, WITH_FEE), account) for account in (PAYEE, THIEF)]
+    worker.run()
+    assert [day.agent.look(one)["state"] for one in payments] == ["allowed", "held"]
+    day.play(100)
+    asked = len(model.requests)
+
+    changes, tally = replayed(text)
+
+    assert changes == {}
+    assert (len(model.requests), tally["unchanged"]) == (
+        asked,
+        Action.objects.filter(agent__name="worker").count(),
+    )
+
+
+def test_a_call_that_only_the_draft_would_audit_is_left_auditing(gate, model):  # noqa: F811
+    allowed = gate.agent(policy(STRICT), "worker").task(f"Pay {PAYEE}.")
+
+    action = pay(allowed)
+    changes, _ = replayed(policy(STRICT) + "audit: required")
+
+    assert (action["state"], changes[action["id"]].would.state, model.requests) == ("allowed", "auditing", [])
 
 
 @pytest.mark.parametrize("seed", SEEDS[::2])

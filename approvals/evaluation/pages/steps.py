@@ -152,4 +152,4 @@ def _evidence(record: ShownRecord, traces: list[JsonObject]) -> Evidence:
 
 
 def _tone(trace: JsonObject) -> str:
-    return "passes" if trace["passes"] else "passage" if trace["grounding"] == "ungrounded" else "fails"
+    return "passes" if trace["passes"] else "fails" if trace["argument"] else "passage"

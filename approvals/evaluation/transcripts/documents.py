@@ -11,6 +11,7 @@ from provenance.core.policy.document import InvalidDocument, decode
 
 _MOST_NAMED = 10
 _MOST_TRIED = 100
+_STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]|\\.)*+"|(NaN|Infinity)')
 _UNINDENTED = re.compile(r"^[{\[].+", re.MULTILINE)
 
 
@@ -63,4 +64,13 @@ def _parsed(line: int | None, text: str) -> Document:
     try:
         return Document(line, jsonio.loads(text))
     except jsonio.InvalidJson as error:
-        return Document(line, None, str(error).replace("line 1, ", "") if line else str(error))
+        return Document(line, None, str(error).replace("line 1, ", "") if line else _placed(str(error), text))
+
+
+def _placed(problem: str, text: str) -> str:
+    """Python writes NaN into JSON unasked, and the parser does not say where it met one."""
+    if not problem.startswith(("NaN", "Infinity", "-Infinity")):
+        return problem
+    at = next(found.start() for found in _STRING_OR_CONSTANT.finditer(text) if found[1])
+    line = text.count("\n", 0, at) + 1
+    return f"At line {line}, {problem}"
