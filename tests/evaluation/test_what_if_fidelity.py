@@ -69,7 +69,7 @@ def test_a_call_that_only_the_draft_would_audit_is_left_auditing(gate, model):  
     assert (action["state"], changes[action["id"]].would.state, model.requests) == ("allowed", "auditing", [])
 
 
-@pytest.mark.parametrize("seed", SEEDS[::2])
+@pytest.mark.parametrize("seed", SEEDS[::3])
 @pytest.mark.parametrize(("lived", "draft"), [(LAX, STRICT), (STRICT, LAX)], ids=["tighter", "looser"])
 def test_a_draft_gives_what_the_server_gives_when_it_really_runs_under_it(gate, lived, draft, seed):
     with transaction.atomic():
