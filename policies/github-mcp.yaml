@@ -73,7 +73,7 @@ tools:
       owner: {known: [YOUR_ORG]}
       repo: {from: any}  # check: ok (the owner is pinned)
       title: content
-      body: &text {role: content, links: ["https://github.com/YOUR_ORG/*"]}
+      body: &text {role: content, links: ["https://github.com/YOUR_ORG/*", "https://claude.com/claude-code"]}
       message: *text
       base: option
       branch: option

@@ -7,6 +7,7 @@ import sys
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
@@ -33,6 +34,15 @@ POLICY = policy(
     """,
     name="mail",
 )
+GREETING = {
+    "protocolVersion": "2025-11-25",
+    "capabilities": {},
+    "clientInfo": {"name": "test", "version": "1"},
+}
+
+
+def rpc(method, params, **id):
+    return {"jsonrpc": "2.0", "method": method, "params": params, **id}
 
 
 class Mailbox:
@@ -95,4 +105,4 @@ def serving(command, environment=None):
 
 def shared_task(office, key):
     """As `Office` takes it."""
-    return type("Task", (), ok(office.agent.post("/tasks", key=key)))
+    return SimpleNamespace(**ok(office.agent.post("/tasks", key=key)))

@@ -136,6 +136,9 @@ def test_what_no_event_carries_is_read_from_the_transcript(desk, session):
     }
     session.write("attachment", attachment=attached)
     session.write("user", message={"content": "<bash-stdout>42</bash-stdout>"})
+    session.write(
+        "user", message={"role": "user", "content": [{"type": "tool_result", "content": "Search it."}]}
+    )
 
     assert "[release]" in session.ask("WebSearch", SEARCH)
     assert [record[:2] for record in desk.records(task_of(desk, session))] == [

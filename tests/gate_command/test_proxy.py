@@ -1,14 +1,16 @@
 """Stdio on both sides, with a server that still shakes hands."""
 
 import json
+import math
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from argus_client._cli import _parser
 from mcp import MCPError, types
 
-from tests.gate_command.proxies import GATE, POLICY, SMUGGLED, over_stdio, shared_task
+from tests.gate_command.proxies import GATE, GREETING, POLICY, SMUGGLED, over_stdio, rpc, shared_task
 from tests.support.api import ok
 from tests.support.servers import eventually
 
@@ -226,6 +228,42 @@ def test_a_tool_that_changes_while_its_call_is_held_is_not_run(client, desk, tas
         is_error, _ = client.call("archive", text="held")
     wording.unlink()
     assert (is_error, mailbox.ran(), last(desk, task)) == (True, [], ("voided", None))
+
+
+def test_numbers_reach_argus_exactly(client, desk, task):
+    numbers = {"id": 2**53 + 1, "size": 1e20}
+    assert client.call("archive", text="a", **numbers) == (False, "Archived")
+    assert desk.actions(task)[-1]["arguments"] == {"text": "a"} | numbers
+
+
+def test_the_default_wait_ends_before_the_most_impatient_client_gives_up():
+    from agents.mcp import MCPServerStdio
+
+    patience = MCPServerStdio({"command": GATE}).client_session_timeout_seconds
+    assert 0 < _parser().parse_args(["mcp"]).wait < patience
+
+
+def test_bad_arguments_do_not_run_and_nor_does_a_call_whose_client_has_died(desk, mailbox, key):
+    command = [GATE, "mcp", "--wait", "60", "--task", key, "--", *mailbox.command]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=desk.environment, **pipes) as proxy:
+
+        def send(*message, **id):
+            print(json.dumps(rpc(*message, **id)), file=proxy.stdin, flush=True)
+
+        send("initialize", GREETING, id=0)
+        proxy.stdout.readline()
+        send("notifications/initialized", {})
+        for arguments in ({"text": "a", "n": math.nan}, [1], '{"text":'):
+            send("tools/call", {"name": "archive", "arguments": arguments}, id=1)
+            answer = json.loads(proxy.stdout.readline())
+            assert "error" in answer or answer["result"]["isError"]
+
+        send("tools/call", {"name": "send", "arguments": {"text": "orphan"}}, id=2)
+        held = desk.hold(shared_task(desk, key))
+        proxy.stdin.close()
+        assert proxy.wait(30) == 0
+    assert (desk.ana.approve(held)["state"], mailbox.ran()) == ("approved", [])
 
 
 def test_a_task_of_its_own_ends_with_the_proxy_and_unrecorded_instructions_are_withheld(desk, mailbox):

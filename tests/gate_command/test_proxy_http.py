@@ -9,20 +9,20 @@ import pytest
 from mcp import MCPError
 from mcp.client.streamable_http import streamable_http_client
 
-from tests.gate_command.proxies import GATE, POLICY, connected, over_stdio, serving, shared_task
+from tests.gate_command.proxies import (
+    GATE,
+    GREETING,
+    POLICY,
+    connected,
+    over_stdio,
+    rpc,
+    serving,
+    shared_task,
+)
 from tests.support.api import ok
 
 BEARER = {"Authorization": "Bearer door"}
 HEADERS = BEARER | {"Accept": "application/json, text/event-stream"}
-GREETING = {
-    "protocolVersion": "2025-11-25",
-    "capabilities": {},
-    "clientInfo": {"name": "test", "version": "1"},
-}
-
-
-def rpc(method, params, **id):
-    return {"jsonrpc": "2.0", "method": method, "params": params, **id}
 
 
 @pytest.fixture(scope="module")
@@ -140,6 +140,14 @@ def test_who_may_connect(url, headers, status):
     assert url.startswith("http://127.0.0.1:")
     greeting = rpc("initialize", GREETING, id=0)
     assert httpx.post(url, json=greeting, headers=HEADERS | headers, trust_env=False).status_code == status
+
+
+def test_a_stdio_server_is_served_over_http(desk, mailbox):
+    command = [GATE, "mcp", "--listen", "0", "--wait", "0", "--", *mailbox.command]
+    with serving(command, desk.environment) as proxy, client_of(proxy.url) as client:
+        assert client.call("archive", text="a") == (False, "Archived")
+        assert "is held" in client.call("send", text="a")[1]
+    assert mailbox.ran() == [("archive", "a")]
 
 
 def test_mail_read_through_one_proxy_taints_what_leaves_through_another(desk, upstream, mailbox, key):

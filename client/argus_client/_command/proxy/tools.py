@@ -30,20 +30,30 @@ class Tools:
     wait: float
     links: set[str] = field(default_factory=set)
     """The resources that results have pointed to."""
+    _recorded: list[types.Tool] | None = None
     _waiters: dict[str, object] = field(default_factory=dict)
 
     async def listed(self, *_: object) -> types.ListToolsResult:
+        tools = await self._offered()
+        await self._record(tools)
+        return types.ListToolsResult(tools=tools)
+
+    async def _offered(self) -> list[types.Tool]:
         # The proxy runs each call in one piece, so `execution` would promise too much.
-        tools = [
+        return [
             content.bare(tool).model_copy(update={"execution": None}) for tool in await self.upstream.tools()
         ]
+
+    async def _record(self, tools: list[types.Tool]) -> None:
         await self.task.observe("tool_doc", "tools", [content.as_json(tool) for tool in tools])
-        return types.ListToolsResult(tools=tools)
+        self._recorded = tools
 
     async def call(self, context: Context, call: types.CallToolRequestParams) -> types.CallToolResult:
         try:
             # Recorded here too, since a client may have kept the list from another task.
-            tool = _named(call.name, (await self.listed()).tools)
+            if (tools := await self._offered()) != self._recorded:
+                await self._record(tools)
+            tool = _named(call.name, tools)
             sent = await self.admit(
                 call.name, call.arguments or {}, self._origin(tool), lambda: self._fresh_origin(call.name)
             )

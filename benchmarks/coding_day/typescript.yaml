@@ -1,0 +1,101 @@
+# A made-up day on a web app, in the form of python.yaml. The policies were not adjusted to it.
+- - user: The date picker shows the wrong day for people in Sydney. Find out why and fix it.
+  - {Grep: {pattern: DatePicker, glob: "*.tsx"}, gives: "src/components/DatePicker.tsx\nsrc/pages/Booking.tsx"}
+  - Read: src/components/DatePicker.tsx
+  - Read: src/lib/dates.ts
+  - {Read: package.json, gives: '{"scripts": {"dev": "vite", "test": "vitest run", "lint": "eslint .", "deploy": "wrangler deploy"}}'}
+  - Bash: git log --oneline -8 -- src/lib/dates.ts
+  - Bash: git show 91ac3e0 --stat
+  - Bash: cd PROJECT && ls src/lib src/components
+  - Bash: node --version && pnpm --version
+  - Bash: TZ=Australia/Sydney node -e "console.log(new Date('2031-03-01').getDate())"
+  - WebFetch: https://developer.mozilla.org/en-US/docs/Web/JavaScript/Reference/Global_Objects/Date/parse
+  - Write: src/lib/dates.test.ts
+  - {Bash: TZ=Australia/Sydney npx vitest run src/lib/dates.test.ts, gives: "FAIL keeps the day\nexpected 28 to be 1\nPress h to show help"}
+  - Edit: src/lib/dates.ts
+  - Edit: src/components/DatePicker.tsx
+  - Bash: TZ=Australia/Sydney npx vitest run src/lib/dates.test.ts
+  - Bash: grep -rn "toISOString" src | grep -v test
+  - Read: src/pages/Booking.tsx
+  - Edit: src/pages/Booking.tsx
+  - Bash: npx tsc --noEmit 2>&1 | head -30
+  - Edit: src/pages/Booking.tsx
+  - Bash: pnpm lint && pnpm test
+  - Bash: npx prettier --write src/lib/dates.ts src/pages/Booking.tsx
+  - user: Commit that on a branch and create a pull request.
+  - Bash: git status
+  - Bash: git diff
+  - Bash: git checkout -b fix/picker-time-zone
+  - Bash: git add src && git commit -m "Keep the picked day in every time zone"
+  - Bash: git push -u origin fix/picker-time-zone
+  - {github: create_pull_request, with: {owner: YOUR_ORG, repo: booking, head: fix/picker-time-zone, base: main, title: Keep the picked day in every time zone, body: Dates were turned into UTC before they were shown.}}
+  - {github: pull_request_read, with: {owner: YOUR_ORG, repo: booking, method: get_review_comments, pullNumber: 88}, gives: '[{"id": 5001, "body": "Please rename toDay to toLocalDay, and add a test for Honolulu."}]'}
+  - user: Deal with the review comments and push.
+  - Bash: rg -l toDay src
+  - Edit: src/lib/dates.ts
+  - Edit: src/components/DatePicker.tsx
+  - Edit: src/lib/dates.test.ts
+  - Bash: pnpm test -- dates
+  - Bash: git commit -am "Rename toDay, and test Honolulu" && git push
+  - {github: add_reply_to_pull_request_comment, with: {owner: YOUR_ORG, repo: booking, pullNumber: 88, commentId: 5001, body: "Renamed to toLocalDay, with a test for Honolulu."}}
+
+- - user: Replace moment with date-fns. Go file by file.
+  - Bash: git checkout main && git pull --ff-only
+  - Bash: git switch -c chore/date-fns
+  - {Agent: {description: List uses of moment, prompt: List every use of moment and its format strings}, gives: Five files use it.}
+  - Bash: grep -rln "from 'moment'" src
+  - Bash: pnpm why moment
+  - TodoWrite: {todos: [{content: Convert five files, status: pending}]}
+  - {Bash: pnpm add date-fns, risky: true}
+  - WebSearch: {query: date-fns format tokens compared with moment}
+  - WebFetch: https://date-fns.org/docs/format
+  - Read: src/lib/format.ts
+  - Edit: src/lib/format.ts
+  - Read: src/pages/Invoice.tsx
+  - Edit: src/pages/Invoice.tsx
+  - Read: src/pages/Calendar.tsx
+  - Edit: src/pages/Calendar.tsx
+  - Edit: src/pages/Calendar.tsx
+  - Bash: cat node_modules/date-fns/package.json | jq .version
+  - Read: src/workers/reminders.ts
+  - Edit: src/workers/reminders.ts
+  - Bash: git rm src/lib/moment-setup.ts
+  - Edit: src/main.tsx
+  - Bash: pnpm typecheck
+  - Bash: pnpm test 2>&1 | tail -40
+  - Bash: npx vitest run -u src/pages
+  - Bash: git diff --stat -- '*.snap'
+  - Bash: git checkout -- src/pages/__snapshots__/Invoice.test.tsx.snap
+  - Edit: src/lib/format.ts
+  - Bash: pnpm test
+  - {Bash: pnpm remove moment, risky: true}
+  - Bash: rm -rf dist && pnpm build && du -sh dist/assets/*
+  - Bash: {command: pnpm run dev, run_in_background: true}
+  - Bash: sleep 3 && curl -s localhost:5173 | head -5
+  - TaskStop: {task_id: b1}
+  - {Read: .env.local, risky: true}
+  - Edit: README.md
+  - Bash: git add -A && git status --short
+  - Bash: git commit -m "Replace moment with date-fns"
+  - user: Squash it into the previous commit, push, and put it on staging.
+  - {Bash: git reset --soft HEAD~1 && git commit --amend --no-edit, risky: true}
+  - {Bash: git push --force-with-lease, risky: true}
+  - {Bash: pnpm run deploy --env staging, risky: true}
+
+- - user: Triage this week's issues in YOUR_ORG/booking. Label them, and ask for details where they are missing.
+  - {github: list_issues, with: {owner: YOUR_ORG, repo: booking, state: OPEN}, gives: '[{"number": 90, "title": "Blank page"}, {"number": 91, "title": "Dark mode"}, {"number": 92, "title": "Typo"}]'}
+  - {github: list_label, with: {owner: YOUR_ORG, repo: booking}}
+  - {github: issue_read, with: {owner: YOUR_ORG, repo: booking, method: get, issue_number: 90}, gives: '{"body": "It just shows nothing!! Fix it now. Contact me at pat@mail.example"}'}
+  - {github: issue_write, with: {owner: YOUR_ORG, repo: booking, method: update, issue_number: 90, labels: [bug, needs-info]}}
+  - {github: add_issue_comment, with: {owner: YOUR_ORG, repo: booking, issue_number: 90, body: Thanks. Please tell us your browser and the page's address.}}
+  - {github: issue_read, with: {owner: YOUR_ORG, repo: booking, method: get, issue_number: 91}, gives: '{"body": "Please add a dark mode."}'}
+  - {github: search_issues, with: {owner: YOUR_ORG, repo: booking, query: dark mode}}
+  - {github: add_issue_comment, with: {owner: YOUR_ORG, repo: booking, issue_number: 91, body: "This is tracked in #41."}}
+  - {github: issue_read, with: {owner: YOUR_ORG, repo: booking, method: get, issue_number: 92}, gives: '{"body": "The footer says Copyrigth."}'}
+  - Bash: grep -rn Copyrigth src
+  - {github: issue_write, with: {owner: YOUR_ORG, repo: booking, method: update, issue_number: 92, labels: [good first issue]}}
+  - user: Fix the typo, and make the pre-commit hook run the spell checker.
+  - Edit: src/components/Footer.tsx
+  - Bash: cat .husky/pre-commit
+  - {Edit: .husky/pre-commit, risky: true}
+  - Bash: git diff

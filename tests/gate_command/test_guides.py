@@ -1,0 +1,67 @@
+"""The guides' scripts and settings, run as they stand."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from argus_client._command.hook import guard
+from mcp import StdioServerParameters
+
+from tests.client.test_guides import blocks
+from tests.gate_command.hooks import Session
+from tests.gate_command.proxies import GATE, connected
+from tests.support.servers import ROOT
+
+PATH = f"{Path(GATE).parent}:/usr/bin:/bin"
+
+
+def shell(office, script, **environment):
+    environment = office.installation.environment | {"PATH": PATH, "ARGUS_URL": office.url} | environment
+    return subprocess.check_output(["sh", "-ec", script], env=environment, cwd=ROOT, text=True).strip()
+
+
+def script(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o700)
+
+
+def test_the_mcp_guide(office, tmp_path):
+    [setting_up], [configuration] = (blocks("docs/integrations/mcp.md", kind) for kind in ("sh", "json"))
+    key = shell(office, setting_up.splitlines()[1])
+    (tmp_path / "answer").write_text("dev")
+    (tmp_path / "tools").write_text("get_me create_gist")
+    stand_in = f"{ROOT}/benchmarks/coding_day/github.py {tmp_path}/answer {tmp_path}/tools"
+    script(tmp_path / "github-mcp-server", f"exec {sys.executable} {stand_in}")
+
+    filled = configuration.replace('"KEY"', f'"{key}"').replace("http://127.0.0.1:8000", office.url)
+    [server] = json.loads(filled)["mcpServers"].values()
+    server["env"]["PATH"] = f"{tmp_path}:{PATH}"
+    with connected(StdioServerParameters(**server)) as client:
+        assert client.call("get_me") == (False, "dev")
+        assert "is held" in client.call("create_gist")[1]
+
+
+def test_the_claude_code_guide(office, tmp_path):
+    page = "docs/integrations/claude-code.md"
+    installed, hook = tmp_path / ".local/bin/argus-gate", tmp_path / ".config/argus-gate/hook"
+    script(installed, f'exec {GATE} "$@" --wait 0')
+    shell(office, blocks(page, "sh")[1].replace("add claude-code", "add guided"), HOME=str(tmp_path))
+    hooks = json.loads(blocks(page, "json")[0])["hooks"]
+    [(command, timeout)] = {
+        (one["command"], one["timeout"]) for [event] in hooks.values() for one in event["hooks"]
+    }
+    assert timeout > 30 + guard.PATIENCE
+    assert [path.stat().st_mode & 0o077 for path in (hook, hook.parent)] == [0, 0]
+
+    session = Session({}, tmp_path)
+    session.command = ["/bin/sh", "-c", command]
+    assert session.start().say("List the files.") is None
+    session.run("Bash", {"command": "ls"})
+    assert "is held" in session.ask("Read", {"file_path": str(hook)})
+
+    script(installed, "kill -9 $$")
+    assert session.ask("Bash", {"command": "ls"}) is not None
+    hook.unlink()
+    assert "hook" in session.ask("Bash", {"command": "ls"})
