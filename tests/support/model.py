@@ -18,7 +18,8 @@ class Asked:
 
     @property
     def auditor(self):
-        return self.body["response_format"]["json_schema"]["name"]
+        """`agent` for a request that offers tools."""
+        return "agent" if "tools" in self.body else self.body["response_format"]["json_schema"]["name"]
 
     @property
     def schema(self):
