@@ -3,7 +3,7 @@ format: 1
 name: infrastructure
 default_readers: anyone
 recipients:
-  inside: [cluster, monitoring, incident_channel, "group:reviewers", "group:on_call"]
+  inside: [cluster, monitoring, "group:reviewers", "group:on_call"]
 sources:
   read_config: {readers: [inside], release_by: on_call}
   check_health: {trusted: true}
