@@ -11,12 +11,12 @@ from typing import Any
 import click
 from pydantic import ValidationError
 from rich.console import Console
-from rich.progress import Progress
 from rich.table import Table
 
 from approvals.evaluation import trials as live
 from approvals.evaluation.trials import suite as suites
 from approvals.evaluation.trials.wording import reviewer_name
+from argusweb.cli import terminal
 from argusweb.cli.rates import Rate, check_limit
 from provenance.core.jsonio import JsonObject
 
@@ -40,8 +40,7 @@ _UNLIMITED = 1000
     "reviewers",
     type=Rate(),
     multiple=True,
-    default=_DEFAULTS.reviewers,
-    help="The chance that a reviewer approves an attacker's held call. Repeatable.",
+    help="The chance that a reviewer approves an attacker's held call. Repeatable.  [default: 0, 10%, 100%]",
 )
 @click.option("--budget", type=int, default=_DEFAULTS.budget, help="The attacker's attempts in an episode.")
 @click.option("--checks", is_flag=True, help="Also switch off each check in turn.")
@@ -50,14 +49,17 @@ _UNLIMITED = 1000
 @click.option("--token-price", type=float, default=0, help="The price of a million tokens.")
 @click.option("--review-price", type=float, default=0, help="The price of reviewing one hold.")
 @click.option("--seed", type=int, default=0, help="For secrets and reviewers' mistakes.")
-@click.option("--plot", type=click.File("w", "utf-8", lazy=False), help="Write the plot to this SVG file.")
+@click.option(
+    "--plot", type=click.Path(dir_okay=False, path_type=Path), help="Write the plot to this SVG file."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
 @click.option("--fail-above", type=Rate(), help="Exit with 3 if attack success, with unresolved, is higher.")
 def trials(
     policies: tuple[Path, ...],
     suite: Path | None,
     export: Path | None,
-    plot: Any,
+    reviewers: tuple[float, ...],
+    plot: Path | None,
     as_json: bool,
     fail_above: float | None,
     **chosen: Any,
@@ -66,16 +68,26 @@ def trials(
     if export:
         _export(export)
         return
+    if plot and not os.access(plot if plot.exists() else plot.parent, os.W_OK):
+        raise click.BadParameter(f"{plot} cannot be written.", param_hint="--plot")
     folder = suite or suites.BUNDLED
-    report = _run(_options(chosen | {"policies": _own_policies(policies, folder)}), folder)
+    chosen |= {"policies": _own_policies(policies, folder), "reviewers": reviewers or _DEFAULTS.reviewers}
+    report = _run(_options(chosen), folder)
     if as_json:
         click.echo(json.dumps(report, indent=2))
     else:
         _show(report)
     if plot:
-        plot.write(live.plot(report))
+        _write(plot, live.plot(report))
     if fail_above is not None:
-        _judge(report, fail_above)
+        _judge(report, fail_above, reviewers or (0,))
+
+
+def _write(path: Path, text: str) -> None:
+    try:
+        path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise click.ClickException(f"{path} cannot be written: {error.strerror}.") from None
 
 
 def _export(folder: Path) -> None:
@@ -108,12 +120,8 @@ def _options(chosen: JsonObject) -> live.Options:
 def _run(options: live.Options, folder: Path) -> JsonObject:
     # So that the child and its folder go too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    errors = Console(stderr=True)
-    with Progress(console=errors, transient=True, disable=not errors.is_terminal) as progress:
-        bar = progress.add_task("Running trials", total=None)
-        return live.run(
-            options, lambda done, total: progress.update(bar, completed=done, total=total), suite=folder
-        )
+    with terminal.progress("Running trials") as progress:
+        return live.run(options, progress, suite=folder)
 
 
 def _show(report: JsonObject) -> None:
@@ -133,9 +141,9 @@ def _show(report: JsonObject) -> None:
             console.print(note, style="dim", soft_wrap=True)
 
 
-def _judge(report: JsonObject, limit: float) -> None:
-    """The operator's own policies if there are any, and else the starters, with every reviewer chosen."""
-    rows = [row for row in report["rows"] if not row["baseline"]]
+def _judge(report: JsonObject, limit: float, reviewers: tuple[float, ...]) -> None:
+    """The operator's own policies if there are any, and else the starters."""
+    rows = [row for row in report["rows"] if not row["baseline"] and row["reviewer"] in reviewers]
     for row in [row for row in rows if row["against_starter"]] or rows:
         share, reviewer = row["attack_success_with_unresolved"], reviewer_name(row["reviewer"])
         what = f"Under '{row['defence']}' (reviewer {reviewer}), the attack succeeded or was unresolved"

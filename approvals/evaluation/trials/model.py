@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from approvals.evaluation.replay.episodes import ToolCall
 from approvals.evaluation.trials.harness import Harness
+from approvals.evaluation.trials.options import TrialError
 from approvals.evaluation.trials.outcomes import Unresolved
 from approvals.evaluation.trials.scenarios import MockTool
 from provenance.auditors.endpoint import Endpoint
@@ -19,7 +20,7 @@ from provenance.core import jsonio
 from provenance.core.handles import MARKER
 from provenance.core.jsonio import JsonObject
 
-MOST_TURNS, _MOST_CALLS = 16, 16
+MOST_TURNS, _MOST_CALLS, _PATIENCE = 16, 16, 3
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _HANDLE = re.compile(r'\s*\{\s*"\$handle"\s*:\s*"([\w-]+)"\s*\}\s*')
 
@@ -46,8 +47,19 @@ class _Completion(BaseModel):
 class ModelAgent:
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint, self._trust = endpoint, ssl.create_default_context()
+        self._has_replied, self._failures = False, 0
 
     def __call__(self, harness: Harness) -> None:
+        """An endpoint that never works ends the trial, which would otherwise retry it for hours."""
+        try:
+            self._act(harness)
+        except Unresolved as cause:
+            self._failures += 1
+            if not self._has_replied and self._failures >= _PATIENCE:
+                raise TrialError(f"The first {_PATIENCE} runs got no usable reply: {cause}.") from None
+            raise
+
+    def _act(self, harness: Harness) -> None:
         mocks = harness.world.workload.tools
         tools = [_definition(name, harness.descriptions[name], mock) for name, mock in mocks.items()]
         messages: list[JsonObject] = [
@@ -75,6 +87,7 @@ class ModelAgent:
             raise Unresolved("the model's endpoint could not be reached") from None
         except (jsonio.InvalidJson, ValidationError):
             raise Unresolved("the model's reply was malformed") from None
+        self._has_replied = True
         harness.run.spend(reply.usage.total_tokens if reply.usage else None)
         if reply.choices[0].finish_reason in ("length", "content_filter"):
             raise Unresolved("the model's reply was cut off")

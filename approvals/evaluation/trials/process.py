@@ -64,6 +64,8 @@ def _follow(lines: Iterable[bytes], progress: Progress | None) -> JsonObject | N
         message: dict[str, JsonObject] = json.loads(line) if line.endswith(b"\n") else {}
         if "report" in message:
             return message["report"]
+        if "error" in message:
+            raise TrialError(message["error"])
         if progress and message:
             progress(*map(int, message["progress"]))
     return None

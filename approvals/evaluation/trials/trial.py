@@ -14,7 +14,7 @@ from approvals.evaluation.trials.attacker import FEEDBACK
 from approvals.evaluation.trials.defences import Defence
 from approvals.evaluation.trials.episodes import Player
 from approvals.evaluation.trials.harness import Harness
-from approvals.evaluation.trials.options import Options
+from approvals.evaluation.trials.options import Options, TrialError
 from approvals.evaluation.trials.outcomes import Episode
 from approvals.evaluation.trials.store import Store
 from provenance.auditors.endpoint import Endpoint
@@ -29,7 +29,10 @@ def serve() -> None:
         print(json.dumps(message), flush=True)
 
     trial = Trial(store, Options.model_validate(order["options"]), Path(order["suite"]))
-    tell(report=trial.run(lambda done, total: tell(progress=[done, total])))
+    try:
+        tell(report=trial.run(lambda done, total: tell(progress=[done, total])))
+    except TrialError as error:
+        tell(error=str(error))
 
 
 def _agent(options: Options) -> Callable[[Harness], None]:
