@@ -28,8 +28,11 @@ def on_action(event: Event) -> None:
         return
     action = _load(event.subject)
     if policies.current(action.agent).audit != "none":
-        due = {"deadline": timezone.now() + opinions.time_for(ROUNDS), "state": WAITING}
-        wanted = [opinions.new(action.task, auditor, action.id, **due) for auditor in conclusion.VOUCHING]
+        deadline = timezone.now() + opinions.time_for(ROUNDS)
+        wanted = [
+            opinions.new(action.task, auditor, action.id, deadline=deadline, state=WAITING)
+            for auditor in conclusion.VOUCHING
+        ]
         queueing.start(opinions.add(wanted))
 
 

@@ -74,7 +74,7 @@ def _cited(item: Shown) -> list[tuple[str, int, int]]:
 
 def _quote(shown: list[Shown]) -> None:
     cited = Record.objects.filter(id__in={record for item in shown for record, _, _ in _cited(item)})
-    texts = dict(cited.exclude(content=None).values_list("id", "content"))
+    texts = {id: text for id, text in cited.values_list("id", "content") if text is not None}
     for item in shown:
         ranges = (texts[record][start:end] for record, start, end in _cited(item) if record in texts)
         item.quotes = [clipped(text, _LONGEST_QUOTE) for text in ranges]

@@ -35,7 +35,7 @@ def holds_are_full(task: Task) -> bool:
     db.lock_name("holds", task.agent_id)
     caps = policies.current(task.agent).flood
     waiting = _waiting(task.root_id, task.agent_id, timezone.now())
-    in_tree, of_agent = (sum(row[scope] for row in waiting) for scope in ("in_tree", "of_agent"))
+    in_tree, of_agent = (int(sum(row[scope] for row in waiting)) for scope in ("in_tree", "of_agent"))
     return in_tree >= caps.holds_per_task or of_agent >= caps.holds_per_agent
 
 

@@ -20,12 +20,13 @@ _with_proposal = Prepared(lambda action: Action.objects.filter(pk=action).select
 
 def whole(actions: QuerySet[Action]) -> QuerySet[Action]:
     """With all that showing an action reads, in a fixed number of queries."""
+    cached = {
+        "needs": "all_needs",
+        "all_needs__reviews": "grants",
+        "all_needs__grants__reviewer__groups": LOADED_GROUPS,
+    }
     related = actions.select_related("proposal", "task", "agent__policy")
-    return related.prefetch_related(
-        Prefetch("needs", to_attr="all_needs"),
-        Prefetch("all_needs__reviews", to_attr="grants"),
-        Prefetch("all_needs__grants__reviewer__groups", to_attr=LOADED_GROUPS),
-    )
+    return related.prefetch_related(*(Prefetch(path, to_attr=name) for path, name in cached.items()))
 
 
 def find(actions: QuerySet[Action], action_id: str) -> Action:

@@ -135,7 +135,8 @@ def _update(opinion: Opinion, **changes: Json) -> bool:
 
 def erase(task_ids: Collection[str]) -> None:
     """Drops all that models wrote about these tasks, and the questions put to the reader."""
-    opinions, extractions = (kind.objects.filter(task_id__in=task_ids) for kind in (Opinion, Extraction))
+    opinions = Opinion.objects.filter(task_id__in=task_ids)
+    extractions = Extraction.objects.filter(task_id__in=task_ids)
     # Ended now, so that an answer which is on its way is not stored.
     moot = {"state": ENDED, "ended_at": timezone.now(), "verdict": ABSTAINED, "cause": Cause.MOOT}
     opinions.filter(state__in=OPEN).update(**moot)
