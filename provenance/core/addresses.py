@@ -22,6 +22,7 @@ _MAILBOX = re.compile(
 _LOCAL_PART = re.compile(r"[\w#$&'*+/=?^`{|}~.-]+")
 _SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*://")
 _OPAQUE_SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:(?!\d+(?:[/?#]|\Z))")
+_SECOND_URL = re.compile(r"\s[a-zA-Z][a-zA-Z0-9+.-]{0,30}://")
 _HOST = re.compile(r"[a-z0-9_-]+(?:\.[a-z0-9_-]+)*")
 _NUMERIC = re.compile(r"\d+|0x[0-9a-f]*")
 
@@ -57,6 +58,8 @@ def with_scheme(text: str) -> str:
 def host(text: str) -> str:
     """The host that a URL connects to, in lower-case ASCII."""
     _check_plain(text, "a URL")
+    if _SECOND_URL.search(text.strip()):
+        raise Unresolved("it holds more than one URL")
     try:
         parts = urlsplit(with_scheme(text.strip(" ")))
         name, _ = parts.hostname or "", parts.port
@@ -72,6 +75,8 @@ def path(text: str, root: str | None) -> str:
     _check_plain(text, "a path")
     if "\\" in text or text.startswith("~"):
         raise Unresolved("a backslash or a leading ~ means different paths to different tools")
+    if text != text.strip() or _SCHEME.match(text) or text.lower().startswith("file:"):
+        raise Unresolved("a URL, or a space at either end, means different paths to different tools")
     resolved = re.sub("^//", "/", posixpath.normpath(posixpath.join(root or "", text)))
     if root is None:
         if resolved.split("/")[0] == "..":

@@ -1,5 +1,6 @@
 """Name patterns. `*` is any run of characters and nothing else is special, so matching is linear."""
 
+import unicodedata
 from collections.abc import Iterable
 
 
@@ -16,6 +17,11 @@ def matches(pattern: str, name: str) -> bool:
             return False
         position += len(piece)
     return True
+
+
+def caseless(name: str) -> str:
+    """As file systems and services that ignore case would compare it."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def matches_any(patterns: Iterable[str], name: str) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from provenance.core.labels import CLEAN, Label, Restriction, join
-from provenance.core.patterns import matches
+from provenance.core.patterns import caseless, matches
 from provenance.core.policy import Policy
 from provenance.core.policy.model import Source
 
@@ -18,10 +18,11 @@ SOURCELESS_KINDS = ("assistant", "summary", "claim")
 @lru_cache(maxsize=65536)
 def source_label(policy: Policy, source: str) -> Label:
     entries = _entries(policy, source)
-    trusted = bool(entries) and all(entry.trusted for entry in entries)
+    alike = _entries_in_any_case(policy, source)
+    trusted = bool(entries) and all(entry.trusted for entry in (*entries, *alike))
     restrictions = {
-        _restriction(policy, source, entry.readers, entry.release_by or _owner(entries))
-        for entry in entries
+        _restriction(policy, source, entry.readers, entry.release_by or _owner(alike))
+        for entry in (*entries, *alike)
         if entry.readers is not None
     }
     sets_readers = any("readers" in entry.model_fields_set for entry in entries)
@@ -59,6 +60,14 @@ def _entries(policy: Policy, source: str) -> list[Source]:
     if source in PEOPLE_KINDS:
         return [policy.sources.get(source) or Source.model_validate({"trusted": True, "readers": "anyone"})]
     return [entry for pattern, entry in policy.sources.items() if matches(pattern, source)]
+
+
+def _entries_in_any_case(policy: Policy, source: str) -> list[Source]:
+    """`Fixtures/k` may well be `fixtures/k`, so it gets that entry's restrictions, but none of its trust."""
+    if source in PEOPLE_KINDS:
+        return _entries(policy, source)
+    name = caseless(source)
+    return [entry for pattern, entry in policy.sources.items() if matches(caseless(pattern), name)]
 
 
 def _owner(entries: list[Source]) -> str:

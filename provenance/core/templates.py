@@ -9,7 +9,7 @@ from itertools import product
 
 from provenance.core import addresses
 from provenance.core.canonical import as_text
-from provenance.core.jsonio import Json, JsonObject, is_empty, pointer
+from provenance.core.jsonio import Json, JsonObject, is_empty, plain_number, pointer
 
 FILTERS = ("email", "host", "path")
 _MAX_NAMES = 1000
@@ -62,7 +62,7 @@ class Template:
     def headline(self, scope: Scope) -> str:
         """For people: each value as it was written."""
         values = (scope.value(slot) for slot in self.slots)
-        return self._fill(tuple("(none)" if is_empty(value) else as_text(value) for value in values))
+        return self._fill(tuple("(none)" if is_empty(value) else _spelt(value) for value in values))
 
     def _fill(self, values: tuple[str, ...]) -> str:
         return "".join(text + value for text, value in zip(self.texts, (*values, ""), strict=True))
@@ -80,7 +80,7 @@ class Template:
     def _parse(self, slot: Slot, item: Json, root: str | None) -> list[str]:
         if isinstance(item, bool | list | dict) or (slot.filter and not isinstance(item, str)):
             raise addresses.Unresolved("it is not text")
-        text = as_text(item)
+        text = _spelt(item)
         if slot.filter == "email":
             return addresses.emails(text)
         if slot.filter == "host":
@@ -93,6 +93,12 @@ class Template:
         ):
             raise addresses.Unresolved("it holds a separator, so it could pose as another name")
         return [text]
+
+
+def _spelt(value: Json) -> str:
+    """A whole number is its digits, however large, so that it gives the same name as the text of them."""
+    number = plain_number(value)
+    return str(number) if type(number) is int else as_text(value)
 
 
 @lru_cache(maxsize=4096)

@@ -43,7 +43,7 @@ def resolve(policy: Policy, call: Call, task: TaskFacts, handles: Mapping[str, H
     recipients = names.of(tool.recipient, "recipient")
     sources = names.of([tool.output.source], "source") if tool.output.source else ()
     sources = sources or (_default_source(call.tool, entry, tool),)
-    readers = None if tool.output.readers is None else list(names.of(tool.output.readers, "reader"))
+    readers = None if tool.output.readers is None else names.readers(tool.output.readers)
     stores = names.of([tool.stores], "stored source") if tool.stores else ()
     if call.arguments is not None:
         findings += names.findings
@@ -64,7 +64,9 @@ def _case(tool: Tool, arguments: JsonObject, task: TaskFacts) -> tuple[int | Non
         matched = conditions.evaluate(case.when, given)
         if matched is None:
             message = f"The policy could not tell which case this call is (case {number + 1})."
-            return None, [finding("policy_rule", message, approval(tool.review))]
+            # Even when observing, an error must not be a way round what a case would have enforced.
+            binding = any(c.rules or c.review.always or c.mode == "enforce" for c in tool.variants[number:])
+            return None, [finding("policy_rule", message, approval(tool.review), binding=binding)]
         if matched:
             return number, []
     return None, []
@@ -84,6 +86,17 @@ class _Names:
         if templates and not names:
             self._fail(f"The call names no {what}.", None)
         return tuple(sorted(names))
+
+    def readers(self, templates: list[str]) -> list[str]:
+        """A result that was asked for about several parties holds the data of each, so it is for none."""
+        if not self.of(templates, "reader"):
+            return []
+        found = []
+        for parsed in map(template, templates):
+            names = set(parsed.names(self._scope))
+            if len(names) == 1 or all(slot.scope == "task" for slot in parsed.slots):
+                found += names
+        return sorted(found)
 
     def _fail(self, message: str, argument: str | None) -> None:
         self.findings.append(finding("unresolved_recipient", message, argument=argument))
