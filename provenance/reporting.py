@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from django.db.models import QuerySet
 
-from provenance import db, labels, policies, records, stores, tasks, vault
+from provenance import db, indexes, labels, policies, records, stores, tasks, vault
 from provenance.core.canonical import canonical
 from provenance.core.jsonio import Json
 from provenance.core.labels import CLEAN, Label, join
@@ -103,15 +103,23 @@ def _check_nature(new: NewRecord, kind: str, named: Sequence[Record]) -> None:
 def _unnamed_ancestry(
     task: Task, content: records.Draft, source: str | None
 ) -> tuple[list[Record], Label, str | None]:
-    """A harness that forgets `derived_from` must not wash a recalled memory or a child's answer."""
+    """A harness that forgets `derived_from` must not wash a recalled memory or another task's words."""
     if content.kind == "memory":
         same_source = {"source_rows__source_key": stores.source_key(source or "memory")}
         saved = without_content().filter(kind="memory", content_key=content.content_key, **same_source)
         return list(saved.filter(task__agent=task.agent).order_by("-created_at")[:1]), CLEAN, None
-    children = tasks.descendants(task) if content.kind == "agent_message" else []
-    label = join(labels.get_many(child.label_id for child in children).values())
-    read = without_content().filter(task__in=children, opaque=False) if children else []
-    return list(read), label, next((child.retraction_id for child in children if child.retraction_id), None)
+    if content.kind != "agent_message":
+        return [], CLEAN, None
+    return ancestry_in([*tasks.ancestors(task), *tasks.descendants(task)], task)
+
+
+def ancestry_in(others: Sequence[Task], task: Task) -> tuple[list[Record], Label, str | None]:
+    """What other tasks of a tree have read that this one has not, their label, and any retraction of theirs."""
+    if not others:
+        return [], CLEAN, None
+    unseen = without_content().filter(task__in=others, opaque=False).exclude(indexes.in_context(task))
+    label = join(labels.get_many(other.label_id for other in others).values())
+    return list(unseen), label, next((other.retraction_id for other in others if other.retraction_id), None)
 
 
 def parents(task: Task, ids: Sequence[str]) -> list[Record]:

@@ -21,6 +21,7 @@ _WITH_POLICY = Task.objects.select_related("agent__policy")
 _FOR_UPDATE = _WITH_POLICY.select_for_update(of=("self",), no_key=True)
 _lock_if_root = Prepared(lambda task: _FOR_UPDATE.filter(id=task, root=task))
 _lock_root_of = Prepared(lambda task: _FOR_UPDATE.filter(tree__id=task))
+_opened_since = Prepared(lambda root, since: Task.objects.filter(root=root, created_at__gte=since))
 _task = Prepared(lambda task: _WITH_POLICY.filter(id=task))
 
 
@@ -157,3 +158,11 @@ def _expiry(task: Task, new: NewTask) -> datetime | None:
 
 def descendants(task: Task) -> list[Task]:
     return [other for other in Task.objects.filter(root_id=task.root_id) if other.descends_from(task.id)]
+
+
+def descendants_since(task: Task, since: datetime) -> list[Task]:
+    return [other for other in _opened_since(task.root_id, since) if other.descends_from(task.id)]
+
+
+def ancestors(task: Task) -> list[Task]:
+    return list(Task.objects.filter(id__in=[ancestor for ancestor, _ in task.lineage]))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from approvals.gate import states
 from approvals.gate.dispatching import attempt_key
 from approvals.models import Action, Attempt
-from provenance import contexts, db, events, labels, policies, records, reporting
+from provenance import contexts, db, events, labels, policies, records, reporting, tasks
 from provenance.core.jsonio import Json
 from provenance.core.labels import Label
 from provenance.core.sources import result_label, under_policy
@@ -55,7 +55,8 @@ def report(
 
 def _draft(action: Action, outcome: Outcome) -> Draft | None:
     if outcome.content is None:
-        return None
+        # An empty result still tells step 4 that the call ran, and what it wrote.
+        return records.draft("tool_result", "") if outcome.status == "succeeded" else None
     # An error's text is not the tool's declared output, so it has no trusted fields.
     return records.draft(
         "tool_result", outcome.content, action.tool.output if outcome.status == "succeeded" else None
@@ -77,12 +78,17 @@ def _admit(action: Action, attempt: Attempt, content: Draft, outcome: Outcome) -
     task, proposal = action.task, action.proposal
     attested = action.tool.attests and outcome.status == "succeeded"
     output = under_policy(policies.current(task.agent), Label.from_json(attempt.details["label"]))
+    # A harness that forgets `derived_from` must not wash the answer of a child that this call started.
+    started = [] if outcome.derived_from else tasks.descendants_since(task, attempt.created_at)
+    unnamed, theirs, retraction_id = reporting.ancestry_in(started, task)
+    if not attested:
+        retraction_id = contexts.seen_by(task, proposal).retraction_id or retraction_id
     described = records.Report(
         sources=attempt.details["sources"],
         version=outcome.version,
-        parents=reporting.parents(task, outcome.derived_from),
-        label=result_label(labels.get(proposal.label_id), output, attests=attested),
-        retraction_id=None if attested else contexts.seen_by(task, proposal).retraction_id,
+        parents=reporting.parents(task, outcome.derived_from) or ([] if attested else unnamed),
+        label=result_label(labels.get(proposal.label_id) | theirs, output, attests=attested),
+        retraction_id=None if attested else retraction_id,
         produced_by=proposal,
         attested=attested,
         details={"steered": action.decision["steered"], "failed": outcome.status != "succeeded"},

@@ -142,3 +142,35 @@ def test_an_excerpt_is_bounded_and_brings_the_handles_label_into_the_context(age
     assert agent.post(path, length=2001).status_code == 400
     assert ok(agent.post(path, start=7, length=3), 201)["content"] == "row"
     assert rules(task.propose("search")) == {"release"}
+
+
+@pytest.mark.parametrize("kind", ["user", "agent_message"])
+def test_a_later_message_to_a_child_carries_what_its_parent_has_read_since(agent, task, analyst, kind):
+    child = agent.task("Look it up.", parent=task.id)
+    fixture = read(task, "fixtures/k", SECRET)
+    assert child.propose("search")["state"] == "allowed"
+
+    child.record(kind, f"Search for {SECRET}.")
+
+    assert rules(child.propose("search")) == {"release"}
+    ok(analyst.post(f"/records/{fixture['id']}/retraction", reason="Planted."))
+    assert "retracted_source" in rules(child.propose("fetch_repo"))
+
+
+def test_the_result_of_a_call_carries_the_label_of_a_child_that_it_started(agent, task):
+    earlier = agent.task("Look at the logs.", parent=task.id)
+    read(earlier, "logs/today", "Nothing.")
+    call = task.propose("fetch_repo", attempt_id="one")
+    read(agent.task("Look at the fixture.", parent=task.id), "fixtures/k", SECRET)
+
+    outcome = {"attempt_id": "one", "status": "succeeded", "content": SECRET}
+    result = ok(agent.post(f"/actions/{call['id']}/outcome", **outcome))["result"]
+
+    assert [each["source"] for each in result["label"]["restrictions"]] == ["file:fixtures/k"]
+    assert rules(task.propose("search")) == {"release"}
+
+
+def test_a_requester_in_another_case_gets_no_wider_entry(gate):
+    entries = '{"*@corp.example": {"*": {}}, "intern@corp.example": {search: {}}}'
+    task = gate.agent(f"{REPAIR}requesters: {entries}\n").task(requester="Intern@corp.example")
+    assert (fetch(task, "pool"), rules(task.propose("search"))) == ({"outside_grant"}, set())

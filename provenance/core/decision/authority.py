@@ -10,7 +10,7 @@ from provenance.core.decision.resolution import Resolved
 from provenance.core.facts import Call, Facts, Handle, TaskFacts
 from provenance.core.handles import named_handles
 from provenance.core.jsonio import Json, JsonObject, is_empty, pointer, steps
-from provenance.core.patterns import best_match, matches_any
+from provenance.core.patterns import best_match, caseless, matches_any
 from provenance.core.policy import Grant, Policy, Tool
 
 _MOST_REPORTED = 10
@@ -67,6 +67,11 @@ def _grants(policy: Policy, task: TaskFacts) -> Iterator[tuple[str, Grant]]:
     if policy.requesters is not None:
         entry = best_match(policy.requesters, task.requester) if task.requester else None
         yield "what the requester may do", {} if entry is None else policy.requesters[entry]
+        # A person is the same in any case, so `Intern@` must not slip from their own entry to a wider one.
+        alike = {caseless(name): name for name in policy.requesters}
+        own = best_match(alike, caseless(task.requester))
+        if entry is not None and own is not None and own != caseless(entry):
+            yield "what the requester may do", policy.requesters[alike[own]]
     for depth, grant in enumerate(reversed(task.grants)):
         if grant is not None:
             yield "a parent task's grant" if depth else "the task's grant", grant
