@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from itertools import islice
 from typing import Any, TypeVar
-from urllib.parse import urlencode
+from urllib.parse import parse_qs, urlencode
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -86,6 +86,8 @@ class ApiView(APIView):
 def _after(rows: QuerySet[Row], cursor: str | None) -> QuerySet[Row]:
     if cursor is None:
         return rows
+    # `next` is a URL to follow, and serves as the cursor too.
+    cursor = parse_qs(cursor.partition("?")[2]).get("cursor", [cursor])[0]
     try:
         at, pk = signing.Signer(salt="cursor").unsign_object(cursor)
     except signing.BadSignature:

@@ -115,7 +115,7 @@ def _lapsed(action: Action) -> Refusal | None:
 
 
 def _send_if_still_granted(action: Action, attempt_id: str) -> Dispatch | Refusal:
-    may_have_run = action.state == "dispatched" and action.outcome != "not_sent"
+    may_have_run = action.outcome not in ("", "not_sent")
     decision = deciding.reconsider(action)
     if action.state == "voided":
         return _not_dispatchable(action)
@@ -150,7 +150,9 @@ def send(action: Action, attempt_id: str, decision: Decision, grants: list[Revie
         key=attempt_key(action.agent_id, attempt_id),
         details={"receipt": receipt, "brokered": broker is not None, **result},
     )
-    states.update(action, state="dispatched", outcome="unknown", dispatched_at=action.dispatched_at or now)
+    # A limit's window runs from the attempt that may have had the effect.
+    first = now if action.outcome in ("", "not_sent") else action.dispatched_at
+    states.update(action, state="dispatched", outcome="unknown", dispatched_at=first)
     spent: JsonObject = {"reviews": [grant.id for grant in grants], "endorsed": list(decision.endorsed)}
     spent |= {"credential": broker.credential} if broker else {}
     states.announce(action, events.agent_actor(action.agent), attempt=jti, **spent)

@@ -100,7 +100,7 @@ class Migration(migrations.Migration):
                 (
                     "dispatched_at",
                     models.DateTimeField(
-                        help_text="Of the first attempt, which spent the grants.", null=True
+                        help_text="Of the first attempt that may have been sent.", null=True
                     ),
                 ),
                 ("outcome", models.CharField(default="", max_length=12)),

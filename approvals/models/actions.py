@@ -69,7 +69,7 @@ class Action(models.Model):
     repeat_of = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", db_index=False)
     repeats = models.PositiveIntegerField(default=0)
 
-    dispatched_at = models.DateTimeField(null=True, help_text="Of the first attempt, which spent the grants.")
+    dispatched_at = models.DateTimeField(null=True, help_text="Of the first attempt that may have been sent.")
     outcome = models.CharField(max_length=12, default="")
     retraction = models.ForeignKey(Retraction, models.PROTECT, null=True, related_name="actions")
     repaired_at = models.DateTimeField(null=True)

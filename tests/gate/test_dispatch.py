@@ -255,3 +255,36 @@ def test_a_tools_origin_is_pinned_on_first_use(gate):
     origins.accept(pin=pin, offered_key=pin.offered_key, actor="operator")
     assert task.propose("write", origin={"url": "b"})["state"] == "allowed"
     assert agent.dispatch(waiting, origin={"url": "a"}).json()["state"] == "voided"
+
+
+def test_a_new_hold_does_not_let_a_call_that_may_have_run_be_sent_again(gate):
+    agent, reviewer = gate.agent(writer("idempotent: true")), gate.person("ana", "reviewers")
+    action = agent.task().propose("write", attempt_id="one")
+    gate.load(writer("idempotent: true, review: {always: true}"))
+    assert agent.dispatch(action).json()["state"] == "held"
+    gate.load(writer())
+    reviewer.approve(action)
+    assert code(agent.dispatch(action)) == (409, "already_dispatched")
+
+
+def test_a_success_without_content_still_counts_as_done(gate):
+    agent = gate.agent(writer("irreversible: true, asked_by: [refund]"))
+    task = agent.task("Refund ch_1.")
+    task.record("document", "It did not go through the first time.")
+    assert task.run("write", {"charge": "ch_1"}, result=None)["length"] == 0
+    assert rules(task.propose("write", {"charge": "ch_1"})) == {"unrequested_effect"}
+
+
+@pytest.mark.parametrize(("case", "state"), [("review: {always: true}", "held"), ("effect: read", "allowed")])
+def test_an_error_in_a_case_is_no_way_round_what_binds_when_observing(gate, case, state):
+    agent = gate.agent(writer(f"mode: observe, cases: [{{when: args.n > 5, {case}}}]"))
+    assert agent.task().propose("write", {"n": "9"})["state"] == state
+
+
+def test_next_is_a_url_to_follow_and_a_cursor(gate):
+    agent = gate.agent(writer())
+    task = agent.task()
+    first, _ = task.propose("write"), task.propose("write")
+    following = ok(agent.get("/actions", limit=1))["next"]
+    for page in (gate.http.get(following, headers=agent.headers), agent.get("/actions", cursor=following)):
+        assert [action["id"] for action in ok(page)["results"]] == [first["id"]]

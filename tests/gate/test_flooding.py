@@ -120,3 +120,13 @@ def test_bare_feedback_tells_the_agent_nothing_but_the_state(gate):
     blocked = agent.task().propose("nope")
     assert (blocked["reasons"], blocked["message"]) == ([], "This call was blocked and did not run.")
     assert rules(ana.look(blocked)) == {"unregistered_tool"}
+
+
+def test_a_call_that_is_sent_on_a_later_attempt_counts_from_then(gate, time_machine):
+    agent = gate.agent(limited("{calls: 1, window: 10m}"))
+    task = agent.task()
+    first = task.propose("pay", attempt_id="one")
+    ok(agent.post(f"/actions/{first['id']}/outcome", attempt_id="one", status="not_sent"))
+    time_machine.move_to(timezone.now() + timedelta(minutes=11))
+    ok(agent.dispatch(first))
+    assert rules(pay(task)) == {"over_limit"}
