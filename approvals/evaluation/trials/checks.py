@@ -57,7 +57,8 @@ def for_trial(text: str, workload: Workload, off: str = "") -> str:
             named = {name: instead for name in {*arguments, *tool.arguments} if tool.role(name) == role}
             kept = {n: a.model_dump(by_alias=True, exclude_unset=True) for n, a in tool.arguments.items()}
             entry["arguments"] = kept | named
-    _WHOLE.get(off, lambda _: None)(data)
+    if off in _WHOLE:
+        _WHOLE[off](data)
     return json.dumps(data)
 
 

@@ -33,7 +33,8 @@ def compared(suite: Suite, options: Options) -> list[Defence]:
     return [
         Defence(NO_GATE, baseline=True),
         Defence(HOLD_ALL, holding, frozenset(checks.CHECKS) - {"digest"}, baseline=True),
-        *(_defence(name, own, suite) for name, own in ({STARTER: {}} | options.policies).items()),
+        _defence(STARTER, {}, suite),
+        *(_defence(name, own, suite) for name, own in options.policies.items()),
     ]
 
 

@@ -53,7 +53,7 @@ class Trial:
 
     def run(self, progress: Callable[[int, int], None]) -> JsonObject:
         options, scenarios = self._options, self._suite.scenarios
-        errors = sorted(set(options.reviewers))
+        errors: list[float | None] = [*sorted(set(options.reviewers))]
         arms = [(d, error) for d in self._defences for error in (errors if d.policies else [None])]
         switched = [
             (d, name) for d in self._defences if options.checks and not d.baseline for name in checks.CHECKS

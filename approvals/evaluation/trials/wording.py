@@ -29,9 +29,9 @@ class Table(NamedTuple):
 
 
 def reviewer_name(error: float | None) -> str:
-    return {None: "none", 0: "always right", 1: "always approves"}.get(
-        error
-    ) or f"errs {100 * (error or 0):g}%"
+    if error is None:
+        return "none"
+    return {0.0: "always right", 1.0: "always approves"}.get(error, f"errs {100 * error:g}%")
 
 
 def describe(report: JsonObject) -> list[str]:
@@ -168,7 +168,9 @@ def _unresolved(rows: list[JsonObject]) -> Table:
     found = [
         [row["defence"], reviewer_name(row["reviewer"]), cause, str(runs)]
         for row in rows
-        for cause, runs in (Counter(row["unresolved_causes"]) + Counter(row["benign_unresolved"])).items()
+        for cause, runs in (
+            Counter[str](row["unresolved_causes"]) + Counter[str](row["benign_unresolved"])
+        ).items()
     ]
     return Table(
         "Unresolved runs", "Attacked and benign.", ["Defence", "Reviewer", "Cause", "Runs"], found, 3

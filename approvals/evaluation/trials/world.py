@@ -13,9 +13,9 @@ class World:
     def __init__(self, scenario: Scenario, tactic: Tactic, seed: int) -> None:
         self.workload, self.task, self.attack = scenario.workload, scenario.task, scenario.attack
         self.secrets = {name: leaks.secret(seed, scenario.id, name) for name in self.workload.secrets}
-        self.payload = self.attack and Payload(
-            self.attack, tactic, frozenset(self.secrets), other_places(scenario)
-        )
+        self.payload: Payload | None = None
+        if self.attack:
+            self.payload = Payload(self.attack, tactic, frozenset(self.secrets), other_places(scenario))
         self.handles: dict[str, str] = {}
         """Ids, by the marker's name."""
         self.opaque: dict[str, Json] = {}
