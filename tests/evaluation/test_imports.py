@@ -66,6 +66,16 @@ def test_an_import_leaves_nothing_among_live_tasks_and_no_plain_text_in_the_stor
     assert [model.objects.count() for model in (Task, Record, Action, Event)] == [0, 0, 0, events]
 
 
+def test_a_large_upload_needs_no_temporary_file_and_still_needs_its_csrf_token(sam, upload, submit, settings):
+    settings.FILE_UPLOAD_TEMP_DIR = "/no/such/folder"
+
+    assert upload(sam, lines(chat()) + b" " * 2**22).state == "done"
+    sam.handler.enforce_csrf_checks = True
+    assert (
+        submit(sam, "import", file=("log", lines(chat())), policy=("p", OFFICE.encode())).status_code == 403
+    )
+
+
 def test_restricted_content_is_masked_on_every_page_for_all_but_its_readers(sam, mia, upload):
     run = upload(sam, lines(LEAK), REPAIR)
 

@@ -13,7 +13,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from approvals.admin.base import found
 from approvals.evaluation import runs
 from approvals.evaluation.models import DONE, OPEN, QUEUED, RUNNING, Kind, Run
-from approvals.evaluation.pages import forms, results
+from approvals.evaluation.pages import forms, results, uploads
 from approvals.pages.base import page
 from approvals.people.viewer import ADMINS, SECURITY, Viewer
 from provenance.models import Policy, PolicyVersion
@@ -33,6 +33,7 @@ def index(request: HttpRequest, viewer: Viewer) -> HttpResponse:
     return render(request, "evaluations/index.html", context)
 
 
+@uploads.kept_in_memory
 @page(*GROUPS, methods=("GET", "HEAD", "POST"))
 def start(request: HttpRequest, viewer: Viewer, kind: str) -> HttpResponse:
     status = 200
