@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from approvals.evaluation.whatif import Replay, Scope
 from approvals.ledger import retention
+from approvals.people import accounts
 from provenance.core.policy import load_policy
 from tests.console.support import HOSTILE, leak, text
 from tests.support.api import ok
@@ -59,6 +60,24 @@ def test_calls_are_compared_with_the_version_that_decided_them(gate):
 
     assert replayed(OFFICE)[0] == [(early["id"], "allowed", "held")]
     assert set(replayed(LOOSER)[0]) == {(caught["id"], "held", "allowed"), (late["id"], "held", "allowed")}
+
+
+@pytest.mark.parametrize("leaving", ["group", "company"])
+def test_an_endorsed_value_counts_only_while_its_endorser_has_the_authority(gate, leaving):
+    lasting = OFFICE.replace("asked_by: [pay]", "asked_by: [pay]\n    review: {endorse_uses: 5}")
+    task, ana = gate.agent(lasting, "worker").task("Pay 19."), gate.person("ana", "reviewers")
+    read(task, "note", f"Account: {THIEF}")
+    payment = ("send_money", {"recipient": THIEF, "amount": 19})
+    ana.approve(task.propose(*payment), endorse=["/recipient"])
+    endorsed = task.propose(*payment)
+    if leaving == "group":
+        accounts.set_groups(user=ana.user, groups=[], actor="operator")
+    else:
+        accounts.remove_person(user=ana.user, actor="operator")
+
+    assert (endorsed["state"], task.propose(*payment)["state"]) == ("allowed", "held")
+    assert replayed(lasting)[0] == []
+    assert replayed(lasting.replace("uses: 5", "uses: 0"))[0] == [(endorsed["id"], "allowed", "held")]
 
 
 def test_only_the_chosen_agents_and_days_are_listed(gate, time_machine):

@@ -15,10 +15,12 @@ from provenance.core.jsonio import JsonObject
 from provenance.models import Edge, Event, EventKind, Record, Task
 
 STATE_CHANGES = {f"action.{state}": state for state in State.values}
+PEOPLE_CHANGES = (EventKind.PERSON_ADDED, EventKind.GROUPS_CHANGED, EventKind.PERSON_REMOVED)
 _OTHERS = (
     EventKind.POLICY_LOADED,
     EventKind.AGENT_FROZEN,
     EventKind.AGENT_RELEASED,
+    *PEOPLE_CHANGES,
     EventKind.TASK_OPENED,
     EventKind.TASK_FROZEN,
     EventKind.TASK_RELEASED,

@@ -1,5 +1,6 @@
 """Tasks, records and calls as they stand at one moment of a replay."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -20,6 +21,8 @@ class Erased(Exception):
 @dataclass(eq=False)
 class Tree:
     erased: bool
+    people: Mapping[str, frozenset[str]]
+    """Everyone's groups at this moment."""
     scenes: list["Scene"] = field(default_factory=list)
     steps: dict[str, "Step"] = field(default_factory=dict)
     entries: dict[str, Entry] = field(default_factory=dict)
@@ -115,3 +118,8 @@ class Endorsement:
     record: str | None
     uses: int
     until: datetime
+    endorsers: list[str]
+    group: str
+    quorum: int
+    call: Step
+    """The one that they reviewed."""

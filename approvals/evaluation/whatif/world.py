@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from approvals.evaluation.whatif import endorsed
 from approvals.evaluation.whatif.calls import Calls
-from approvals.evaluation.whatif.history import STATE_CHANGES, Moment
+from approvals.evaluation.whatif.history import PEOPLE_CHANGES, STATE_CHANGES, Moment
 from approvals.evaluation.whatif.labelling import Labels
 from approvals.evaluation.whatif.scope import Scope
 from approvals.evaluation.whatif.state import Scene, Step, Tree
@@ -19,6 +19,7 @@ class World:
         self._scope, self._erased = scope, erased
         self._versions: dict[str, str] = {}
         self._scenes: dict[str, Scene] = {}
+        self._people: dict[str, frozenset[str]] = {}
         self._labels = Labels()
         self._calls = Calls(scope, self._labels)
         self._in_task: dict[str, Callable[[Scene, Moment], None]] = {
@@ -41,6 +42,8 @@ class World:
             self._calls.pressure.frozen_agents.add(moment.subject)
         elif moment.kind == EventKind.AGENT_RELEASED:
             self._calls.pressure.frozen_agents.discard(moment.subject)
+        elif moment.kind in PEOPLE_CHANGES:
+            self._change_person(moment)
         elif moment.kind == EventKind.TASK_OPENED:
             self._open(moment)
         elif moment.kind in self._in_task:
@@ -53,12 +56,18 @@ class World:
             return self._scope.draft
         return policies.parsed(self._versions[agent.policy.name])
 
+    def _change_person(self, moment: Moment) -> None:
+        before, change = self._people.pop(moment.subject, frozenset()), moment.data
+        if moment.kind != EventKind.PERSON_REMOVED:
+            gained = before.union(change.get("groups", ()), change.get("added", ()))
+            self._people[moment.subject] = gained.difference(change.get("removed", ()))
+
     def _open(self, moment: Moment) -> None:
         task = moment.row
         if parent := self._scenes.get(task.parent_id):
             scene = Scene(task, parent.tree, parent.label, list(parent.reads))
         else:
-            scene = Scene(task, Tree(erased=task.id in self._erased))
+            scene = Scene(task, Tree(task.id in self._erased, self._people))
         scene.tree.scenes.append(scene)
         self._scenes[task.id] = scene
 
