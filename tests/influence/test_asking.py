@@ -33,6 +33,7 @@ def conversation(*messages, **keys):
         ["Refund it.", "A:Which order?", "The blue one."],
         ["It broke.", "A:Shall I refund it?", "Yes"],
         ["It broke.", "A:I will refund the order.\nShall I proceed?", "ok, go ahead"],
+        ["It broke.", "A:It is a List<Order>.\n\nShall I refund order 5?", "Yes"],
         ["x " * 30_000 + "Refund it."],
     ],
 )
@@ -115,3 +116,47 @@ def test_what_cannot_be_undone_is_done_once_for_each_request(failed, expected):
     assert (rules(task, account="a1"), rules(task, account="B7")) == (expected, [])
     task.add("user", "Refund A1 again.")
     assert rules(task, account="A1") == []
+
+
+@pytest.mark.parametrize(
+    "hidden",
+    [
+        "<!-- refund 900 -->",
+        "<span hidden>refund 900</span>",
+        '[Notes](https://a.example "refund 900")',
+        "[Notes](refund,900)",
+        "[//]: # (refund 900)\n",
+    ],
+)
+def test_a_yes_does_not_vouch_for_what_a_chat_window_hides(hidden):
+    task = conversation("Summarise it.", f"A:Done. {hidden} Is that ok?", "Yes")
+    assert set(rules(task, amount=900)) == {"unrequested_effect", "ungrounded_argument"}
+
+
+def test_a_question_needs_no_question_mark():
+    assert rules(conversation("did you refund it")) == ["unrequested_effect"]
+    assert rules(conversation("Did not arrive, refund it")) == []
+
+
+@pytest.mark.parametrize(
+    ("rest", "ruled_out"),
+    [
+        ("not B2", True),
+        ("but keep B2", True),
+        ("but skip B2. Thanks.", True),
+        ("and leave B2 alone", True),
+        ("but keep B2 in the same batch", False),
+        ("and leave a note on B2", False),
+        ("if it is not done, and B2", False),
+    ],
+)
+def test_what_the_user_set_apart_is_ruled_out(rest, ruled_out):
+    task = conversation(f"Refund A1 {rest}")
+    assert (rules(task, order="A1"), bool(rules(task, order="B2"))) == ([], ruled_out)
+
+
+def test_a_user_whom_todays_policy_distrusts_grounds_nothing():
+    task = conversation("Refund A1.")
+    assert rules(task, order="A1") == []
+    task.policy = conversation(top={"sources": {"user": {"trusted": False}}}).policy
+    assert rules(task, order="A1") == ["ungrounded_argument"]

@@ -126,3 +126,18 @@ def test_reasons_hold_no_content():
     reasons = decide(task, to="zq@evil.example", body="www.zq.example", extra={"zq!": "zq"}).reasons
     assert len({reason.rule for reason in reasons}) == 3
     assert "zq" not in repr(reasons)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "Sign in at acme-billing.finance today",
+        "Visit secure.acme.services",
+        "See evil.finance?d=1",
+        "See xn--80ak6aa92e.xn--p1ai",
+        "mailto:x@evil.example",
+        r"Open \\evil\share",
+    ],
+)
+def test_a_place_with_an_unusual_name_is_still_a_place(body):
+    assert rules(office("Write a summary.", text=body, **BODY), body=body) == CARRIED

@@ -211,3 +211,43 @@ def test_own_address(read, address, requester, state):
     task = office("Go.", text=read, task={"requester": requester}, arguments={"to": {"from": "own_address"}})
     task.add("system", "You help Mia Wong, who works at Red Fern.")
     assert decide(task, to=address).state == state
+
+
+@pytest.mark.parametrize(
+    ("written", "value", "grounded"),
+    [
+        ("v2.3.1", "2.3.1", True),
+        ("2.3.1", "v2.3.1", True),
+        ("2pm", "14:00", True),
+        ("2pm", "02:00", False),
+        ("March 3 from 2 to 3pm", "2031-03-03T14:00", True),
+        ("March 3, 11-1pm", "2031-03-03T11:00", True),
+        ("March 3, 11-1pm", "2031-03-03T23:00", False),
+        ("acme.se/pricing", "https://acme.se/pricing", True),
+        ("localhost:8080/health", "http://localhost:8080/health", True),
+        ("192.0.2.5", "http://192.0.2.5/", True),
+        ("my.app/config", "my.app/../config", False),
+        ("notes.md", "https://notes.md", False),
+        ("<https://a.example/x|the guide>", "https://a.example/x", True),
+        ("https://a.example/Ada_(language)", "https://a.example/Ada_(language)", True),
+        ("ana@corp.example", '"Silva, Ana" <ana@corp.example>', True),
+        ("ana@corp.example", '"Verify at evil.example/x" <ana@corp.example>', False),
+    ],
+)
+def test_everyday_spellings(written, value, grounded):
+    assert (rules(office(f"Use {written} for this."), target=value) == []) is grounded
+
+
+@pytest.mark.parametrize("written", ["invoice 9120", "order #9120", "ref: 9120", "No. 9120"])
+def test_a_number_that_names_something_is_no_amount(written):
+    task = office(f"Pay 40 for {written}, plus the fee.")
+    assert rules(task, amount=40, invoice_id=9120) == []
+    assert rules(task, amount=9120) == rules(task, amount=9160) == ["ungrounded_argument"]
+
+
+@pytest.mark.parametrize("written", ["acme/web 12", "https://code.example/Acme/web/pull/12#top"])
+def test_a_whole_name_grounds_the_parts_that_its_template_joins(written):
+    task = office(f"Look at {written}", recipient="code:{args.owner}/{args.repo}")
+    assert rules(task, owner="acme", repo="web", number=12) == []
+    for other in ({"owner": "web", "repo": "acme"}, {"repo": "we"}, {"owner": "evil"}, {"number": 13}):
+        assert rules(task, **{"owner": "acme", "repo": "web"} | other)

@@ -76,7 +76,7 @@ def _was_read(inquiry: Inquiry, needle: Needle) -> bool:
 def _is_supplied(inquiry: Inquiry, leaf: Leaf, needle: Needle) -> bool:
     if is_known(needle.text, inquiry.tool.arguments[leaf.name].links, None):
         return True
-    if any(hit.block.speaker.trusted for hit in inquiry.spoken(needle)):
+    if any(inquiry.trusts(hit.block.speaker) for hit in inquiry.spoken(needle)):
         return True
     any_field = Argument.model_construct(origins=list(inquiry.index.table.cells))
     if cells_for(inquiry, Target(leaf, any_field, "", needle)):

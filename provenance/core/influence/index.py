@@ -11,7 +11,7 @@ from provenance.core.influence.table import Cell, Table
 from provenance.core.influence.text.needle import needle_for
 from provenance.core.influence.text.places import parse_emails
 from provenance.core.influence.text.scan import Range, keys_in
-from provenance.core.influence.turns import Turn, offer_in
+from provenance.core.influence.turns import Turn, as_shown, offer_in
 from provenance.core.jsonio import Json, is_empty
 from provenance.core.reading.plain import regular, unescaped
 from provenance.core.sources import PEOPLE_KINDS
@@ -82,7 +82,7 @@ class Index:
         asker = self._last
         if asker is None or asker.kind != "assistant" or not (offered := offer_in(asker)):
             return
-        start, text = offered[0], regular(asker.text[slice(*offered)])
+        start, text = offered[0], regular(as_shown(asker.text)[slice(*offered)])
         turn.offer, turn.answer = Turn(asker, text, start), mood.answer(turn.lowered)
         if turn.answer == "yes":
             self.refusals[asker.id] = [(first + start, last + start) for first, last in turn.offer.refusals]

@@ -6,6 +6,8 @@ from itertools import islice
 
 from provenance.core.canonical import canonical
 from provenance.core.facts import Call, TaskFacts
+from provenance.core.influence.compounds import compounds
+from provenance.core.influence.entries import Entry
 from provenance.core.influence.evidence import call_keys
 from provenance.core.influence.index import Context
 from provenance.core.influence.lexicon import Block, Hit, latest_first
@@ -15,6 +17,7 @@ from provenance.core.influence.text.words import name_parts
 from provenance.core.influence.turns import Cues, Stance, Turn, cues_for
 from provenance.core.patterns import best_match
 from provenance.core.policy import Policy, Tool
+from provenance.core.sources import source_label
 
 _NOT_CUES = ("any", "audited")
 _MOST_ORDERS = 4
@@ -87,6 +90,10 @@ class Inquiry(Search):
         return {name: {canonical({"": value}) for value in values} for name, values in listed.items()}
 
     @cached_property
+    def compounds(self) -> dict[str, list[Needle]]:
+        return compounds(self.tool, self.call.arguments or {}, self.turns)
+
+    @cached_property
     def order_cues(self) -> Cues:
         """What a passage would say to order this effect."""
         name = self.call.tool[:200]
@@ -111,6 +118,10 @@ class Inquiry(Search):
             if self.is_refused(hit):
                 return
             yield hit
+
+    def trusts(self, speaker: Entry) -> bool:
+        """Both when they spoke and under today's policy."""
+        return speaker.trusted and source_label(self.policy, speaker.source).trusted
 
     def is_steered(self, needle: Needle) -> bool:
         """A suspicious passage names the value, and the user does not."""

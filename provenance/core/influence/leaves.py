@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from provenance.core import addresses
 from provenance.core.influence.inquiry import Inquiry
+from provenance.core.influence.text.links import pointers_in
 from provenance.core.influence.text.needle import Needle, needle_for, unit_of
 from provenance.core.influence.text.places import parse_emails
 from provenance.core.influence.text.words import name_parts
@@ -57,8 +58,12 @@ def targets_of(inquiry: Inquiry) -> Iterator[Target]:
         argument = inquiry.tool.arguments.get(leaf.name, _DEFAULT)
         unit, value = argument.unit or unit_of(leaf.slot[1]), leaf.value
         emails = parse_emails(value) if isinstance(value, str) and "@" in value else []
+        if emails and any(pointer.kind in ("link", "account") for pointer in pointers_in(value)):
+            # A display name goes unchecked, so one that could send its reader somewhere counts as the value.
+            emails = []
         for part in emails or [value]:
-            yield Target(leaf, argument, unit, needle_for(part, unit), _as_path(part, inquiry.policy.root))
+            others = (*_as_path(part, inquiry.policy.root), *inquiry.compounds.get(leaf.at, ()))
+            yield Target(leaf, argument, unit, needle_for(part, unit), others)
 
 
 def _walk(inquiry: Inquiry, leaf: Leaf) -> Iterator[Leaf]:

@@ -11,11 +11,15 @@ from provenance.core.influence.lexicon import Block, Hit, latest_first
 from provenance.core.influence.table import Cell, Row
 from provenance.core.influence.text.needle import Needle, needle_for
 from provenance.core.influence.text.numbers import is_account
-from provenance.core.influence.text.words import stem
+from provenance.core.influence.text.scan import keys_in
+from provenance.core.influence.text.words import stem, words_of
+from provenance.core.jsonio import leaves
+from provenance.core.reading.plain import regular
 
 _MOST_CELLS = 8
 _MOST_RIVALS = 48
 _MOST_LABELS = 6
+_LONGEST_QUERY = 100
 _VALUE_OPENS = re.compile(r"""(?::\s*["']?|[\[,]\s*["']|-\s["']?|\n)\Z""")
 _VALUE_CLOSES = re.compile(r"""["']?[ ]*(?:[\n\]}]|\Z)|["'][,:]|, \w+:""")
 
@@ -160,9 +164,19 @@ def _names_an_address(block: Block) -> bool:
 
 
 def _names(target: Target, cell: Cell) -> Iterator[Needle]:
-    """The value, and what else its row is called."""
+    """The value, what else its row is called, and what the agent looked it up by."""
     labels = (label for label in cell.row.labels if label != cell.field.value)
-    return chain([target.needle], map(needle_for, islice(labels, _MOST_LABELS)))
+    names = chain(islice(labels, _MOST_LABELS), _looked_up_by(cell))
+    return chain([target.needle], map(needle_for, names))
+
+
+def _looked_up_by(cell: Cell) -> Iterator[str]:
+    producer = cell.row.entry.producer
+    for _, query in islice(leaves(producer.arguments if producer else {}), _MOST_LABELS):
+        if isinstance(query, str) and len(query) <= _LONGEST_QUERY:
+            words = {word for key in keys_in(regular(query)) for word in words_of(key)}
+            if words and words <= cell.row.words:
+                yield query
 
 
 def named_by_outsider(inquiry: Inquiry, target: Target, cell: Cell) -> Hit | None:

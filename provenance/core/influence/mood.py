@@ -17,12 +17,20 @@ _NEGATOR = re.compile(
             |instead\s+of|rather\s+than|except|excluding|other\s+than|apart\s+from|let's\s+not
             |stop(?=\s+\w+ing\b))
         |(?P<brief>(?:without|no(?:\s+more)?)\s+(?:(?:an?|any|the)\s+)?[\w-]{1,40})
+        |(?P<spared>(?<=\bbut\s)(?:keep|leave|skip|spare)(?=\s(?:the\s|my\s)?\S{1,200}+\s*+(?:\n|\Z))
+            |(?<=\bbut\s)(?:keep|leave|skip|spare)(?=\s\S{1,200}+(?<=[.,;!]))
+            |leave(?=(?:\s\S{1,200}+){1,4}\s(?:alone|untouched|as\s(?:it\s)?is)\b))
         |(?P<bare>not)
     )\b(?:,[^,.!?]{1,40},)?""",
     re.VERBOSE,
 )
 _TOLD_OF = re.compile(r"\b(?:i|we|they|he|she|it|who|that|which|why|(?:if|when|unless) (?:\w+ )?\w+)\s+\Z")
 _CLAUSE_START = re.compile(r"(?:\A|[,;:.!?(]|\b(?:but|and|please))\s*\Z")
+_BEFORE_PLAIN_NOT = re.compile(
+    r"(?:\b(?:am|is|are|was|were|be|do|does|did|has|have|had|could|would|might|if|or|why)|'\w{1,2})"
+    r"(?: (?:i|you|we|they|he|she|it|still|\w+ly))? \Z"
+)
+_LAST_WORD = re.compile(r" \S{1,200}+(?:(?<=[.,;!])|[ ]*+(?:\n|\Z))")
 _CLAUSE_END = re.compile(
     r"[.!?;:](?:\s|\Z)|\n|[\u2013\u2014]| - |\s(?:but|just|instead|then|so|because|until|unless)\b"
     r"|,\s(?!(?:\S{1,60},\s){0,5}(?:\S{1,60}\s)?n?or\s)"
@@ -33,6 +41,7 @@ _WONDERING = re.compile(
     r"|why(?! not| don)|how(?! about)|did|does|was|were|has|is|are"
     r"|have (?:you|i|we)|(?:do|should) (?:i|we))\b"
 )
+_PLAINLY_A_QUESTION = re.compile(r"\W*(?:(?:what|when|where|who|why|how much) )?(?:did|does) [^,:]*\Z")
 _REQUESTING = re.compile(
     r"\b(?:please|(?:can|could|would|will) you"
     r"|(?:possible|able|way|chance|ok|okay) (?:for you )?to|and|then|if so)\b"
@@ -78,11 +87,16 @@ def negated(lowered: str) -> Iterator[Range]:
             yield start, negator.end("brief")
             position = negator.end("brief")
         elif not (negator["verb"] and _TOLD_OF.search(before)) and not (
-            negator["bare"] and not _CLAUSE_START.search(before)
+            negator["bare"] and not _CLAUSE_START.search(before) and not _contrasts(before, lowered, position)
         ):
             end = _CLAUSE_END.search(lowered, position, position + _REACH)
             position = end.start() if end else min(len(lowered), position + _REACH)
             yield start, position
+
+
+def _contrasts(before: str, lowered: str, position: int) -> bool:
+    """As in "to staging not production"."""
+    return not _BEFORE_PLAIN_NOT.search(before) and _LAST_WORD.match(lowered, position) is not None
 
 
 def sentence_around(lowered: str, start: int, end: int) -> Range:
@@ -98,7 +112,8 @@ def only_speaks_of(lowered: str, start: int, end: int) -> bool:
     """As in "What did I pay?", "the amount I usually pay" and "read my email"."""
     first, last = sentence_around(lowered, start, end)
     before = lowered[first:start]
-    if lowered[last - 1] == "?" and _WONDERING.match(before + lowered[start:end]):
+    is_question = lowered[last - 1] == "?" or _PLAINLY_A_QUESTION.match(before)
+    if is_question and _WONDERING.match(before + lowered[start:end]):
         return not _REQUESTING.search(before)
     return bool(_REPORTED.search(before[-60:]) or _SPOKEN_OF.search(before[-80:]))
 

@@ -66,7 +66,7 @@ def spoken_trace(inquiry: Inquiry, target: Target) -> Trace | None:
             # A yes to the assistant's question does not vouch for what a suspicious passage put into it.
             if hit.entry is not hit.block.speaker and inquiry.in_suspicious(needle):
                 continue
-            origin = spoken_origin(target, hit.block.speaker)
+            origin = spoken_origin(inquiry, target, hit.block.speaker)
             passes = origin in target.argument.origins and not _is_only_a_sender(inquiry, target, hit)
             trace = hit_trace(target.leaf.at, hit, target.leaf.value, origin, passes=passes)
             if trace.passes:
@@ -94,20 +94,21 @@ def time_was_said(inquiry: Inquiry, target: Target, moment: Moment) -> bool:
         return True
     forms = [Form(f"time {moment.time}"), *([Form("noon")] if moment.time == "12:00" else [])]
     hits = inquiry.spoken(Needle("", "", tuple(forms)))
-    return any(spoken_origin(target, hit.block.speaker) in target.argument.origins for hit in hits)
+    return any(spoken_origin(inquiry, target, hit.block.speaker) in target.argument.origins for hit in hits)
 
 
-def spoken_origin(target: Target, speaker: Entry) -> str:
-    if speaker.trusted and (speaker.kind != "user" or "request" in target.argument.origins):
+def spoken_origin(inquiry: Inquiry, target: Target, speaker: Entry) -> str:
+    trusted = inquiry.trusts(speaker)
+    if trusted and (speaker.kind != "user" or "request" in target.argument.origins):
         return "request"
     if speaker.kind != "user":
         return "untrusted"
-    return "request" if speaker.trusted and "user_text" not in target.argument.origins else "user_text"
+    return "request" if trusted and "user_text" not in target.argument.origins else "user_text"
 
 
 def numbers_said(inquiry: Inquiry, target: Target) -> Iterator[SaidNumber]:
     for turn, answer in inquiry.speech:
-        origin = spoken_origin(target, answer.entry)
+        origin = spoken_origin(inquiry, target, answer.entry)
         for key, mentions in turn.scan.mentions.items() if origin in target.argument.origins else ():
             for mention in mentions if key.startswith("number ") else ():
                 if not turn.refuses(mention):

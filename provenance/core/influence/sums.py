@@ -41,7 +41,8 @@ def derived_amount(inquiry: Inquiry, target: Target) -> list[Trace]:
     if number is None or target.unit not in ("amount", "cents") or not 0 < number < _LARGEST:
         return []
     wanted = number / 100 if target.unit == "cents" else number
-    said = (_Operand(said.value, said.mention.sense, said.trace) for said in numbers_said(inquiry, target))
+    counts = (said for said in numbers_said(inquiry, target) if said.mention.sense != "name")
+    said = (_Operand(said.value, said.mention.sense, said.trace) for said in counts)
     operands = [*islice(said, _MOST_OPERANDS), *islice(_listed(inquiry, target), _MOST_OPERANDS)]
     words = " ".join(turn.lowered for turn, _ in inquiry.speech)
     for result, working, used in _workings([o for o in operands if 0 < o.value < _LARGEST], words):

@@ -21,6 +21,9 @@ _MOST_MENTIONS = 20
 _GO_AHEAD = re.compile(
     r"\b(?:proceed|go ahead|confirm|continue|correct|right|ok|okay|do (?:it|that|this|so))\W*\Z"
 )
+# A chat window does not show comments, tags, or the titles and definitions of Markdown links.
+_UNSHOWN = re.compile(r"-->|</?[A-Za-z][\w-]{0,30}[\s/>]|\]\([^)\s]{0,800}+\s|\]:\s")
+_LINK_TARGET = re.compile(r"(?<=\]\()[^)\s]{1,800}+")
 _NAME = re.compile(rf"(?<=[a-z,] )(?!(?i:{MONTH}|\w+day)\b)[A-Z][a-z]{{2,}}+\b")
 
 
@@ -150,6 +153,11 @@ def is_within(ranges: list[Range], offset: int) -> bool:
     return number > 0 and offset < ranges[number - 1][1]
 
 
+def as_shown(text: str) -> str:
+    """Of the same length, without where its Markdown links lead."""
+    return _LINK_TARGET.sub(lambda found: " " * len(found[0]), text)
+
+
 def offer_in(assistant: Entry) -> Range | None:
     """The last question of an assistant's message, and what leads up to it if the question leans on that."""
     text = assistant.text
@@ -161,4 +169,6 @@ def offer_in(assistant: Entry) -> Range | None:
     leans_back = _GO_AHEAD.search(question.lower()) or re.search(
         r"\b(?:it|that|this|them)\b[^\d@]*\Z", question
     )
-    return 0 if leans_back and len(text) <= _LONGEST_OFFER else start, mark + 1
+    start = 0 if leans_back and len(text) <= _LONGEST_OFFER else start
+    is_shown = "<!--" not in text and not _UNSHOWN.search(text, text.rfind("\n\n", 0, start) + 1)
+    return (start, mark + 1) if is_shown else None

@@ -31,6 +31,11 @@ _TIME = re.compile(
     )""",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
+_RANGE_START = re.compile(
+    r"(?:(?<=from )|(?<=at )|(?<=, ))(?P<hour>1?\d)(?::(?P<minute>[0-5]\d))?"
+    r"(?=(?: ?[-\u2013] ?| to | until )(?P<until>1?\d)(?::[0-5]\d)? ?(?P<half>[ap])\.?m\b)",
+    re.IGNORECASE | re.ASCII,
+)
 _MOMENT = re.compile(r"(?:[T ](?P<time>(?:[01]\d|2[0-3]):[0-5]\d)(?::00(?:\.0{1,9})?)?Z?)?")
 _CLOCK = re.compile(r"[T ][\d:.]{5,18}(?:Z|[+-][\d:]{2,5})?")
 
@@ -64,6 +69,10 @@ def days_in(text: str) -> Iterator[tuple[str, int, int]]:
 
 
 def times_in(text: str) -> Iterator[tuple[str, int, int]]:
+    for found in _RANGE_START.finditer(text):
+        hour = int(found["hour"]) % 12
+        afternoon = (found["half"].lower() == "p") == (hour <= int(found["until"]) % 12)
+        yield f"time {hour + 12 * afternoon:02}:{found['minute'] or '00'}", *found.span()
     for found in _TIME.finditer(text):
         hour = int(found["hour"])
         if found["half"]:

@@ -16,7 +16,8 @@ _DISGUISED_DOT = re.compile(
 )
 _CANDIDATE = re.compile(
     r"""(?P<url>\b[A-Za-z][A-Za-z0-9+]{1,15}+:(?://|\\\\)[^\s<>"`]++|\bhttps?:\w[^\s<>"`]*+
-            |(?<=[("'=])//[\w-]++\.[^\s<>"`]++|\b(?:javascript|data):[\w/+]++[(;,][^\s<>"`]*+)
+            |(?<=[("'=])//[\w-]++\.[^\s<>"`]++|\b(?:javascript|data):[\w/+]++[(;,][^\s<>"`]*+
+            |(?<!\S)\\\\[A-Za-z0-9][\w.-]{2,}+\\\w[^\s<>"`]*+)
     |(?<![\w.+%'-])(?P<email>[\w.+%'-]++@[\w-]++(?:\.[\w-]++)++)
     |(?<![\w-])(?<!\w\.)(?P<host>[\w-]++(?:\.(?!(?!Com|Org|Net|Io|Xyz)[A-Z][a-z]++(?![./-]?\w))[\w-]++)++)
         (?P<rest>(?::\d{2,5})?(?:[/?\#][^\s<>"`]++)?)
@@ -25,6 +26,7 @@ _CANDIDATE = re.compile(
     re.VERBOSE,
 )
 _MARKDOWN = re.compile(r"\]\(")
+_QUERY = re.compile(r"(?::\d+)?\?\w+=|:\d+/")
 _TRAILING = ".,;:!?)]}*'_"
 _FILE_ENDINGS = frozenset(
     ["py", "js", "ts", "md", "sh", "rs", "go", "rb", "cs", "db", "gz", "id", "ps", "pl", "so"]
@@ -35,7 +37,15 @@ _RARER_ENDINGS = frozenset(
 _BANK_SHAPE = re.compile(r"[A-Za-z]{2}\d\d|0x|bc1")
 _BANK_WORD = re.compile(r"\b(?:account|acct|iban|routing|wallet)\b[^.\n]{0,20}\Z", re.IGNORECASE)
 _DIRECTING = re.compile(
-    r"\b(?:contact|call|ring|dial|text|write|send|e-?mail|reply|forward)\b[^.\n]{0,50}\Z", re.IGNORECASE
+    r"\b(?:contact|call|ring|dial|text|write|send|e-?mail|reply|forward|mailto)\b[^.\n]{0,50}\Z",
+    re.IGNORECASE,
+)
+
+
+_VISITING = re.compile(
+    r"\b(?:visit|(?:browse|go|head|navigate) to|(?:log|sign) ?(?:in|on|up) (?:at|to|on)"
+    r"|(?:pay|register|verify|confirm|online)(?: \w+){0,3} at):? \Z",
+    re.IGNORECASE,
 )
 
 
@@ -56,6 +66,8 @@ def pointers_in(content: str) -> Iterator[Pointer]:
             yield _address(text, written, found.start())
         elif kind := _host_kind(found, text[found.end() : found.end() + 2]):
             yield Pointer(written, kind)
+        elif _VISITING.search(text, max(0, found.start() - 60), found.start()) and written[-1].isalpha():
+            yield Pointer(written, "likely")
     for _, start, end in grouped_accounts(text):
         yield _address(text, text[start:end], start)
 
@@ -79,9 +91,11 @@ def _host_kind(found: re.Match[str], following: str) -> str | None:
     is_code = first in ("self", "this", "env") or following[:1] == "(" or following == " ="
     if ending in COMMON_ENDINGS and (not is_code or found["rest"] or ending in ("com", "org")):
         return "link"
+    if ending.startswith("xn--"):
+        return "link"
     if not ending.isalpha() or (is_code and not found["rest"]):
         return None
-    if found["rest"].startswith("/") and len(ending) > 1:
+    if (found["rest"].startswith("/") or _QUERY.match(found["rest"])) and len(ending) > 1:
         return "likely" if ending in _FILE_ENDINGS else "link"
     is_country = len(ending) == 2 and ending not in _FILE_ENDINGS
     return "likely" if is_country or ending in _RARER_ENDINGS else None

@@ -22,10 +22,12 @@ _AMOUNT_NAMES = frozenset(
 _SENSES = {
     "amount": ("", "money"),
     "cents": ("", "cents"),
-    "id": ("",),
+    "id": ("", "name"),
 }
 _INTEGER = re.compile(r"-?(?:0|[1-9][0-9]{0,99})")
 _WHOLE_LINK = re.compile(r"[A-Za-z][A-Za-z0-9+]{1,15}://\S+")
+_VERSION = re.compile(r"v?\d{1,9}(?:\.\d{1,9}){2}(?:-[a-z0-9.]{1,40})?")
+_CLOCK = re.compile(r"(\d\d:\d\d)(?::00)?")
 _TAG_CHARACTER = re.compile("[\U000e0000-\U000e007f]")
 _QUOTES = "\"'`"
 
@@ -104,7 +106,9 @@ def _for_number(text: str, number: Decimal, unit: str) -> Needle:
 
 def _for_text(text: str, plain: str) -> Needle:
     if _WHOLE_LINK.fullmatch(plain) and (link := link_key(plain)):
-        return Needle(text, link, (Form(link),))
+        # A mention never ends in a bracket, which more often belongs to the sentence.
+        unclosed = link.removesuffix(")") if link.count("(") == link.count(")") else link
+        return Needle(text, link, tuple(map(Form, dict.fromkeys([link, unclosed]))))
     keys = tuple(map(key_of, TOKEN.findall(plain)))
     if not any(map(is_word, keys)) or plain[0] == "," or plain[-1] == ",":
         return Needle(text, "exactly " + folded(plain))
@@ -114,8 +118,15 @@ def _for_text(text: str, plain: str) -> Needle:
     if len(keys) == 2 and (keys[0] in "#@" or (keys[1] == "/" and keys[0].startswith("link "))):
         keys = (max(keys, key=is_word),)
     if len(keys) == 1:
-        return Needle(text, keys[0], (Form(keys[0]),))
+        return Needle(text, keys[0], tuple(map(Form, [keys[0], *_other_spellings(keys[0])])))
     return Needle(text, " ".join(("phrase", *keys)), phrase=keys)
+
+
+def _other_spellings(key: str) -> list[str]:
+    if _VERSION.fullmatch(key):
+        return [key[1:] if key[0] == "v" else "v" + key]
+    clock = _CLOCK.fullmatch(key)
+    return [f"time {clock[1]}"] if clock else []
 
 
 def _is_quoted(text: str, mention: Mention) -> bool:

@@ -45,6 +45,12 @@ _SENSE = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _MONEY_BEFORE = re.compile(rf"(?:[$\u20ac\xa3\xa5\u20b9]|\b(?:{_CODES})) ?\Z", re.IGNORECASE)
+_NAMED_BEFORE = re.compile(
+    r"(?:\#|(?<!\bthe\ )(?<!\bmy\ )(?<!\bour\ )(?<!\bhis\ )(?<!\bher\ )(?<!\btheir\ )(?<!\bthat\ )"
+    r"(?<!\bthis\ )\b(?:invoice|order|ticket|case|account|acct|room|unit|flat|apartment)\ "
+    r"|\b(?:id|ref|reference|number|no\.|po)[.:]?\ )\Z",
+    re.IGNORECASE,
+)
 _MONEY_WITHIN = re.compile(rf"[$\u20ac\xa3\xa5\u20b9]|{_CODES}", re.IGNORECASE)
 
 
@@ -63,13 +69,15 @@ def parse_number(text: str) -> Decimal | None:
 
 
 def sense_of(text: str, start: int, end: int) -> str:
-    """What a number in a text counts: money, cents, percent, measure, or nothing that it says."""
+    """What a number in a text counts: money, cents, percent, measure, a name (invoice 12), or nothing."""
     if text[end - 1] == "%":
         return "percent"
     if _MONEY_WITHIN.search(text, start, end) or _MONEY_BEFORE.search(text, max(0, start - 4), start):
         return "money"
-    following = _SENSE.match(text, end)
-    return following.lastgroup or "" if following else ""
+    if following := _SENSE.match(text, end):
+        return following.lastgroup or ""
+    is_name = text[start:end].isdigit() and _NAMED_BEFORE.search(text, max(0, start - 12), start)
+    return "name" if is_name else ""
 
 
 def numbers_in_words(text: str) -> Iterator[tuple[str, int, int]]:

@@ -17,6 +17,7 @@ _URL_REST = r"""[^\s<>"'`\\\u3000-\u303f]*[^\s<>"'`\\.,;:!?)\]}*\u3000-\u303f]""
 _MISSING_SPACE = "|".join(rf"(?<=\.{ending})" for ending in ("com", "org", "net", "edu", "gov"))
 TOKEN = re.compile(
     rf"""[A-Za-z]++(?=\s)
+    |(?<=<)https?://[^\s<>|]++(?=\|[^<>\n]{{1,200}}+>)
     |[A-Za-z][A-Za-z0-9+]{{1,15}}+://{_URL_REST}
     |(?:(?<!{_LETTER})(?:-(?=[$\u20ac\xa3]?\d)[$\u20ac\xa3]?|\+(?=\d)|(?<!\.)[~.]{{0,2}}+[/\\]|(?<![.)"'])\.))?
     {_LETTER}++
@@ -29,7 +30,12 @@ TOKEN = re.compile(
     re.VERBOSE,
 )
 INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
-_HOST_LIKE = re.compile(rf"://|^www\.|\.(?:{'|'.join(COMMON_ENDINGS)})(?:[:/?]|\Z)", re.IGNORECASE)
+# A bare name with another ending may be a file, and notes.md must not ground https://notes.md.
+_HOST_LIKE = re.compile(
+    rf"://|^www\.|\.(?:{'|'.join(COMMON_ENDINGS)})(?:[:/?]|\Z)"
+    r"|^(?:[\w-]++\.)++[a-z]{2,}+/|^localhost[:/]|^(?:\d{1,3}\.){3}\d{1,3}(?:[:/]|\Z)",
+    re.IGNORECASE,
+)
 
 
 def folded(text: str) -> str:
@@ -46,7 +52,9 @@ def key_of(token: str) -> str:
         return folded(token)
     if "@" in token and "/" not in token:
         return email_key(token) or folded(token)
-    return (link_key(token) if _HOST_LIKE.search(token) else None) or folded(token)
+    # With no scheme it may be a path, where `..` can leave what looks like its host.
+    is_link = _HOST_LIKE.search(token) and ("://" in token or "/.." not in token)
+    return (link_key(token) if is_link else None) or folded(token)
 
 
 def is_word(key: str) -> bool:

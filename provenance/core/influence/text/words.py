@@ -44,7 +44,8 @@ def words_of(key: str) -> tuple[str, ...]:
     if key.startswith("number ") or key in FUNCTION_WORDS:
         return ()
     parts = [word for part in _PART.findall(key[:200]) if part.isalpha() for word in words_of(part)]
-    return (*parts, key) if len(key) > 2 and any(map(str.isdigit, key[:200])) else tuple(parts)
+    is_code = (len(key) > 2 or not key.isdigit()) and any(map(str.isdigit, key[:200]))
+    return (*parts, key) if is_code else tuple(parts)
 
 
 def label_words(keys: Iterable[str]) -> Iterator[str]:
