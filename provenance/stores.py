@@ -7,6 +7,7 @@ from django.db.models import Q
 
 from provenance import db, labels, vault
 from provenance.core.labels import Label, join
+from provenance.core.sources import spellings
 from provenance.models import Proposal, Retraction, StoredSource, StoredWrite
 from provenance.prepared import Prepared
 
@@ -28,14 +29,14 @@ def version_key(version: str | None) -> str:
 
 
 def left_on(sources: Sequence[str]) -> Stored:
-    found = [row for source in sources for row in _stored(source_key(source))]
+    found = [row for source in spellings(sources) for row in _stored(source_key(source))]
     label = join(labels.get_many(row.label_id for row in found).values())
     return Stored(label, next((row.retraction_id for row in found if row.retraction_id), None))
 
 
 def leave(proposal: Proposal, sources: Sequence[str]) -> None:
     """Joins a write's label into each source that it changes."""
-    for key in sorted(source_key(source) for source in sources):
+    for key in sorted(source_key(source) for source in spellings(sources)):
         db.lock_name("store", key)
         row, first = StoredSource.objects.get_or_create(
             source_key=key, defaults={"label_id": proposal.label_id}

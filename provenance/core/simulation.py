@@ -18,6 +18,7 @@ from provenance.core.sources import (
     SOURCELESS_KINDS,
     result_label,
     source_label,
+    spellings,
     under_policy,
 )
 
@@ -86,7 +87,7 @@ class Simulation:
         """Runs a call whatever its decision was, as if a person had granted every need."""
         resolved = proposal.decision.resolved
         self._dispatched[resolved.entry].append(resolved.arguments)
-        for source in resolved.stores:
+        for source in spellings(resolved.stores):
             self.stored[source] = self.stored.get(source, CLEAN) | proposal.label
         self.label |= self._result_label(proposal)
 
@@ -105,7 +106,7 @@ class Simulation:
         return self.report(proposal, content, failed=failed)
 
     def _stored(self, sources: Iterable[str]) -> Label:
-        return join(self.stored.get(source, CLEAN) for source in sources)
+        return join(self.stored.get(source, CLEAN) for source in spellings(sources))
 
     def _result_label(self, proposal: Proposal) -> Label:
         resolved = proposal.decision.resolved

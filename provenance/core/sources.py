@@ -42,6 +42,11 @@ def output_label(policy: Policy, sources: Iterable[str], readers: list[str] | No
     return join(labels)
 
 
+def spellings(sources: Iterable[str]) -> set[str]:
+    """Where writes leave their labels and reads find them: `Notes/a` may well be `notes/a`."""
+    return {name for source in sources for name in (source, caseless(source))}
+
+
 def result_label(action: Label, output: Label, stored: Label = CLEAN, *, attests: bool) -> Label:
     """An attesting tool drops the action's sources, but never its restrictions."""
     return output | stored | (Label(restrictions=action.restrictions) if attests else action)

@@ -48,3 +48,17 @@ def test_a_path_that_a_tool_might_read_otherwise_is_blocked(task, path):
 def test_two_urls_in_one_string_do_not_pass_for_the_first(gate):
     call = gate.agent(DESK).task().propose("fetch", {"url": "https://docs.example/a https://evil.example"})
     assert blocked_by(call) == {"unresolved_recipient"}
+
+
+@pytest.mark.parametrize(("written", "reread"), [("notes/A", "notes/a"), ("notes/a", "Notes/A")])
+def test_reading_back_in_another_case_washes_nothing(agent, task, written, reread):
+    read(task, "fixtures/k", SECRET)
+    task.run("write_file", {"path": written, "text": SECRET})
+    later = agent.task()
+    read(later, reread, SECRET)
+    assert blocked_by(search(later)) == {"release"}
+
+
+def test_anyone_among_an_outputs_readers_is_no_recipients_name(gate):
+    task = gate.agent(DESK + "  news: {effect: read, recipient: web, output: {readers: anyone}}\n").task()
+    assert task.run("news")["label"]["restrictions"] == []

@@ -43,7 +43,7 @@ def resolve(policy: Policy, call: Call, task: TaskFacts, handles: Mapping[str, H
     recipients = names.of(tool.recipient, "recipient")
     sources = names.of([tool.output.source], "source") if tool.output.source else ()
     sources = sources or (_default_source(call.tool, entry, tool),)
-    readers = None if tool.output.readers is None else names.readers(tool.output.readers)
+    readers = names.readers(tool.output.readers)
     stores = names.of([tool.stores], "stored source") if tool.stores else ()
     if call.arguments is not None:
         findings += names.findings
@@ -87,8 +87,10 @@ class _Names:
             self._fail(f"The call names no {what}.", None)
         return tuple(sorted(names))
 
-    def readers(self, templates: list[str]) -> list[str]:
+    def readers(self, templates: list[str] | None) -> list[str] | None:
         """A result that was asked for about several parties holds the data of each, so it is for none."""
+        if templates is None or templates == ["anyone"]:
+            return None
         if not self.of(templates, "reader"):
             return []
         found = []
