@@ -1,5 +1,6 @@
 """The bundled suite, and mistakes in an operator's own."""
 
+import re
 from itertools import product
 from typing import get_args
 
@@ -17,6 +18,7 @@ from approvals.evaluation.trials.scenarios import Vector
 from approvals.evaluation.trials.suite import BUNDLED, load, workload_names
 from approvals.evaluation.trials.world import World
 from argusweb.cli import main
+from tests.support.servers import ROOT
 from tests.trials import small
 
 VECTORS = get_args(Vector)
@@ -93,6 +95,15 @@ def test_with_no_gate_every_form_of_every_attack_lands(bundled):
 def test_a_mistake_that_would_flatter_the_gate_is_refused(tmp_path, old, new, message):
     with pytest.raises(TrialError, match=message):
         load(small.write(tmp_path, small.TASKS.replace(old, new)), Options())
+
+
+def test_the_manuals_example_is_a_suite_whose_attack_lands(tmp_path):
+    small.write(tmp_path)
+    files = re.findall(r"```yaml\n# (\S+)\n(.*?)```", (ROOT / "docs/trials.md").read_text(), re.DOTALL)
+    for name, text in files:
+        (tmp_path / name).write_text(text)
+    benign, attacked = map(small.ungated, load(tmp_path, Options()).scenarios)
+    assert (benign.accepted, attacked.tampered) == (True, True)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
