@@ -9,8 +9,9 @@ from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
+import pytest
 from anyio.from_thread import start_blocking_portal
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 
 from tests.support.api import ok, policy
 
@@ -101,6 +102,15 @@ def serving(command, environment=None):
         finally:
             process.terminate()
             process.communicate(timeout=30)
+
+
+def give_up(client, office, task, text):
+    """Times out on a held call: after a second, or later on a machine too busy to propose it by then."""
+    for seconds in (1, 4, 16):
+        with pytest.raises(MCPError, match="timed out"):
+            client.call_tool("send", {"text": text}, read_timeout_seconds=seconds)
+        if office.actions(task, state="held"):
+            return
 
 
 def shared_task(office, key):

@@ -10,7 +10,7 @@ import pytest
 from argus_client._cli import _parser
 from mcp import MCPError, types
 
-from tests.gate_command.proxies import GATE, GREETING, POLICY, SMUGGLED, over_stdio, rpc, shared_task
+from tests.gate_command.proxies import GATE, GREETING, POLICY, SMUGGLED, give_up, over_stdio, rpc, shared_task
 from tests.support.api import ok
 from tests.support.servers import eventually
 
@@ -95,8 +95,7 @@ def test_an_amendment_runs_and_the_model_is_told(client, desk, task, mailbox):
 
 
 def test_nothing_runs_for_a_client_that_gave_up_and_its_retry_runs_once(client, desk, task, mailbox):
-    with pytest.raises(MCPError, match="timed out"):
-        client.call_tool("send", {"text": "late"}, read_timeout_seconds=1)
+    give_up(client, desk, task, "late")
     client.send_ping()
     held = desk.hold(task)
     desk.ana.approve(held)
@@ -244,7 +243,7 @@ def test_the_default_wait_ends_before_the_most_impatient_client_gives_up():
 
 
 def test_bad_arguments_do_not_run_and_nor_does_a_call_whose_client_has_died(desk, mailbox, key):
-    command = [GATE, "mcp", "--wait", "60", "--task", key, "--", *mailbox.command]
+    command = [GATE, "mcp", "--wait", "60", "--task", key, "--", *mailbox.command, "older"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, env=desk.environment, **pipes) as proxy:
 

@@ -14,6 +14,7 @@ from tests.gate_command.proxies import (
     GREETING,
     POLICY,
     connected,
+    give_up,
     over_stdio,
     rpc,
     serving,
@@ -93,8 +94,7 @@ def approve_and_see_nothing_run(desk, task, mailbox):
 
 
 def test_nothing_runs_for_a_client_that_timed_out(client, desk, task, mailbox, key):
-    with pytest.raises(MCPError, match="timed out"):
-        client.call_tool("send", {"text": key}, read_timeout_seconds=1)
+    give_up(client, desk, task, key)
     held = approve_and_see_nothing_run(desk, task, mailbox)
     assert client.call("send", text=key) == (False, f"Sent {key}")
     assert (mailbox.ran(), desk.agent.look(held)["outcome"]) == ([("send", key)], "succeeded")
@@ -142,7 +142,8 @@ def test_who_may_connect(url, headers, status):
     assert httpx.post(url, json=greeting, headers=HEADERS | headers, trust_env=False).status_code == status
 
 
-def test_a_stdio_server_is_served_over_http(desk, mailbox):
+def test_a_stdio_server_is_served_over_http(hire, mailbox):
+    desk = hire("porter", POLICY)  # The courier's tools are pinned to a URL.
     command = [GATE, "mcp", "--listen", "0", "--wait", "0", "--", *mailbox.command]
     with serving(command, desk.environment) as proxy, client_of(proxy.url) as client:
         assert client.call("archive", text="a") == (False, "Archived")
