@@ -7,7 +7,7 @@ RULES = {
     "release": "Restricted data could leave",
     "evidence": "It rests on unaccepted evidence",
     "policy_rule": "A rule of the policy applies",
-    "review_required": "This tool is always reviewed",
+    "review_required": "Such calls are always reviewed",
     "over_limit": "It is over a limit",
     "rejected_before": "It was rejected before",
     "invariant": "It breaks a constraint of the request",
