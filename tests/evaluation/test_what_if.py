@@ -80,6 +80,53 @@ def test_an_endorsed_value_counts_only_while_its_endorser_has_the_authority(gate
     assert replayed(lasting.replace("uses: 5", "uses: 0"))[0] == [(endorsed["id"], "allowed", "held")]
 
 
+def test_a_stored_label_is_found_under_another_case_of_its_name(gate):
+    agent = gate.agent(REPAIR, "worker")
+    read(first := agent.task("Fix the pool."), "fixtures/k", SECRET)
+    first.run("write_file", {"path": "notes/A", "text": "see above"})
+    read(later := agent.task("Go on."), "Notes/a", "see above")
+
+    assert later.propose("search")["state"] == "blocked"
+    assert replayed(REPAIR)[0] == []
+
+
+@pytest.mark.parametrize("way", ["a message to a child", "read_file", "run_tests"])
+def test_a_result_that_was_never_reported_still_travels_between_parent_and_child(gate, way):
+    agent = gate.agent(REPAIR, "worker")
+    parent = agent.task("Fix the pool.")
+    if way == "a message to a child":
+        source, receiver = parent, agent.task("Help.", parent=parent.id)
+    else:
+        asking = parent.propose(way, {"path": "answer"}, attempt_id="ask")
+        source, receiver = agent.task("Help.", parent=parent.id), parent
+    source.propose("read_file", {"path": "fixtures/k"}, attempt_id="never reported")
+    if way == "a message to a child":
+        receiver.record("agent_message", "Go on.")
+    else:
+        ok(
+            agent.post(
+                f"/actions/{asking['id']}/outcome", attempt_id="ask", status="succeeded", content="Done."
+            )
+        )
+
+    assert receiver.propose("search")["state"] == "blocked"
+    assert replayed(REPAIR)[0] == []
+
+
+def test_a_limit_counts_a_retry_from_when_it_was_really_sent(gate, time_machine):
+    limited = REPAIR.replace("package_index}", "package_index, limits: [{calls: 1, window: 2m}]}")
+    task = gate.agent(limited, "worker").task("Fix the pool.")
+    task.agent.finish(first := task.propose("search"), status="not_sent")
+    time_machine.move_to(timezone.now() + timedelta(seconds=90))
+    task.agent.finish(first)
+    states = []
+    for _ in range(2):
+        time_machine.shift(70)
+        states.append(task.propose("search")["state"])
+
+    assert (states, replayed(limited)[0]) == (["blocked", "allowed"], [])
+
+
 def test_only_the_chosen_agents_and_days_are_listed(gate, time_machine):
     agent = gate.agent(OFFICE, "worker")
     fee(bill(agent))

@@ -84,16 +84,16 @@ class Calls:
 
         if not step.hidden:
             _unless_erased(step, read_afresh)
-        again = bool(step.attempts)
+        earlier = set(step.attempts.values())
         step.attempts[moment.data["attempt"]] = "unknown"
         self._labels.dispatch(step, moment.data["attempt"])
         # A call that the draft blocks would have used nothing up.
-        if step.verdict.state != "blocked":
-            self._meter.count(
-                step.scene.task, self._entry(step), step.action.id, moment.at, _amounts(step), again=again
-            )
-            if not again:
-                endorsed.spend(step)
+        if step.verdict.state == "blocked":
+            return
+        if earlier <= {"not_sent"}:
+            self._meter.count(step.scene.task, self._entry(step), step.action.id, moment.at, _amounts(step))
+        if not earlier:
+            endorsed.spend(step)
 
     def _entry(self, step: Step) -> str | None:
         return step.sent.entry if step.sent else self._scope.draft.entry_for(step.action.entry)

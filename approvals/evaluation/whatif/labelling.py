@@ -9,7 +9,7 @@ from provenance import labels
 from provenance.core.decision import Resolved
 from provenance.core.labels import CLEAN, Label, join
 from provenance.core.policy import Policy
-from provenance.core.sources import SOURCELESS_KINDS, result_label, source_label, under_policy
+from provenance.core.sources import SOURCELESS_KINDS, result_label, source_label, spellings, under_policy
 from provenance.models import Proposal, Record
 
 
@@ -32,7 +32,7 @@ class Labels:
             rewritten = record.details["rewritten"]
         else:
             sources, own = (
-                _of_result(policy, step.label, sent, record)
+                _of_result(policy, step, sent, record, parents)
                 if step and sent
                 else _of_report(policy, scene, record)
             )
@@ -52,22 +52,36 @@ class Labels:
         return context | self.of(body["handles"])
 
     def dispatch(self, step: Step, attempt_id: str) -> None:
+        step.scenes_before = len(step.scene.tree.scenes)
         if step.sent is None:
             stores = Attempt.objects.get(id=attempt_id).details["stores"]
         else:
             sent, stores = step.sent, step.sent.stores
             stored = self._left_on(sent.sources)
             step.scene.label |= result_label(step.label, sent.output, stored, attests=sent.tool.attests)
-        for source in stores:
+        for source in spellings(stores):
             self._stored[source] = self._stored.get(source, CLEAN) | step.label
 
     def _left_on(self, sources: Iterable[str]) -> Label:
-        return join(self._stored.get(source, CLEAN) for source in sources)
+        return join(self._stored.get(source, CLEAN) for source in spellings(sources))
 
 
-def _of_result(policy: Policy, call: Label, sent: Resolved, record: Record) -> tuple[tuple[str, ...], Label]:
+def _of_result(
+    policy: Policy, step: Step, sent: Resolved, record: Record, parents: tuple[str, ...]
+) -> tuple[tuple[str, ...], Label]:
     attests = sent.tool.attests and not record.details["failed"]
+    call = step.label | _of_children(step, parents, attests=attests)
     return sent.sources, result_label(call, under_policy(policy, sent.output), attests=attests)
+
+
+def _of_children(step: Step, parents: tuple[str, ...], *, attests: bool) -> Label:
+    """Of those that a call started. The server joins them when the harness names no parents of its own."""
+    scene = step.scene
+    started = [
+        one for one in scene.tree.scenes[step.scenes_before :] if one.task.descends_from(scene.task.id)
+    ]
+    theirs = {read.record.id for one in started for read in one.reads if read.record.task_id == one.task.id}
+    return join(one.label for one in started) if set(parents) == (set() if attests else theirs) else CLEAN
 
 
 def _of_report(policy: Policy, scene: Scene, record: Record) -> tuple[tuple[str, ...], Label]:
@@ -77,5 +91,9 @@ def _of_report(policy: Policy, scene: Scene, record: Record) -> tuple[tuple[str,
     if record.from_context:
         label |= scene.label
     if record.from_context and record.kind == "agent_message":
-        label |= join(other.label for other in scene.tree.scenes if other.task.descends_from(scene.task.id))
+        label |= join(
+            other.label
+            for other in scene.tree.scenes
+            if other.task.descends_from(scene.task.id) or scene.task.descends_from(other.task.id)
+        )
     return () if sourceless else (record.source,), label

@@ -94,6 +94,8 @@ class Step:
     """What the policy makes of it, once it has been dispatched."""
     attempts: dict[str, str] = field(default_factory=dict)
     """The status of each so far."""
+    scenes_before: int = 0
+    """How many tasks its tree had at the latest dispatch."""
     reasons: dict[Reason, None] = field(default_factory=dict)
 
     def decided(self, decision: Decision, *, afresh: bool) -> None:

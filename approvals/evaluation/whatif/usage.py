@@ -20,29 +20,26 @@ _Key = tuple[str, timedelta | None, tuple[str, ...], object]
 class _Total:
     window: timedelta | None
     order: deque[tuple[datetime, str]] = field(default_factory=deque)
-    within: set[str] = field(default_factory=set)
-    """The calls whose first dispatch is inside the window."""
-    counted: dict[str, Mapping[str, Decimal]] = field(default_factory=dict)
+    counted: dict[str, tuple[datetime, Mapping[str, Decimal]]] = field(default_factory=dict)
     sums: defaultdict[str, Decimal] = field(default_factory=lambda: defaultdict(Decimal))
 
-    def add(self, call: str, first: datetime, amounts: Mapping[str, Decimal], *, again: bool) -> None:
-        if not again:
-            self.within.add(call)
-            self.order.append((first, call))
-        if call in self.within and call not in self.counted:
-            self.counted[call] = amounts
-            for name, value in amounts.items():
-                self.sums[name] += value
+    def add(self, call: str, at: datetime, amounts: Mapping[str, Decimal]) -> None:
+        self.order.append((at, call))
+        self.counted[call] = at, amounts
+        for name, value in amounts.items():
+            self.sums[name] += value
 
     def remove(self, call: str) -> None:
-        for name, value in self.counted.pop(call, {}).items():
-            self.sums[name] -= value
+        if call in self.counted:
+            for name, value in self.counted.pop(call)[1].items():
+                self.sums[name] -= value
 
     def at(self, now: datetime) -> Usage:
         while self.window and self.order and self.order[0][0] <= now - self.window:
-            _, call = self.order.popleft()
-            self.within.discard(call)
-            self.remove(call)
+            sent, call = self.order.popleft()
+            # One that was given back and sent again counts from the later time.
+            if call in self.counted and self.counted[call][0] == sent:
+                self.remove(call)
         return Usage(len(self.counted), dict(self.sums))
 
 
@@ -55,12 +52,10 @@ class Meter:
         totals = (self._total(task, entry or "", limit) for limit in tool.limits)
         return {number: total.at(now) for number, total in enumerate(totals)}
 
-    def count(
-        self, task: Task, entry: str | None, call: str, at: datetime, arguments: JsonObject, *, again: bool
-    ) -> None:
+    def count(self, task: Task, entry: str | None, call: str, at: datetime, arguments: JsonObject) -> None:
         for total, limit in self._all(task, entry).items():
             amounts = {name: amount(arguments.get(name)) or Decimal() for name in limit.sum}
-            self._totals[total].add(call, at, amounts, again=again)
+            self._totals[total].add(call, at, amounts)
 
     def give_back(self, task: Task, entry: str | None, call: str) -> None:
         for total in self._all(task, entry):
