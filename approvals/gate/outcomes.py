@@ -1,6 +1,6 @@
 """What a dispatched call did, and the record of what it brought back."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from approvals.gate import states
 from approvals.gate.dispatching import attempt_key
@@ -29,6 +29,9 @@ def report(
     *, agent: Agent, action_id: str, outcome: Outcome, by_broker: bool = False
 ) -> tuple[Action, Record | None]:
     """Written once, except that `unknown` can be resolved. The same report again gets the same answer."""
+    if outcome.content is None and outcome.status == "succeeded" and not by_broker:
+        # An empty result still tells step 4 that the call ran. From the broker, none means a withheld body.
+        outcome = replace(outcome, content="")
     content = _draft(states.find(Action.objects.filter(agent=agent), action_id), outcome)
     with db.write():
         action = states.locked(action_id, agent)
@@ -55,8 +58,7 @@ def report(
 
 def _draft(action: Action, outcome: Outcome) -> Draft | None:
     if outcome.content is None:
-        # An empty result still tells step 4 that the call ran, and what it wrote.
-        return records.draft("tool_result", "") if outcome.status == "succeeded" else None
+        return None
     # An error's text is not the tool's declared output, so it has no trusted fields.
     return records.draft(
         "tool_result", outcome.content, action.tool.output if outcome.status == "succeeded" else None

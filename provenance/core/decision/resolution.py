@@ -93,7 +93,7 @@ class _Names:
             return None
         if not self.of(templates, "reader"):
             return []
-        found = []
+        found: list[str] = []
         for parsed in map(template, templates):
             names = set(parsed.names(self._scope))
             if len(names) == 1 or all(slot.scope == "task" for slot in parsed.slots):
