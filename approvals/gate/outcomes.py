@@ -1,6 +1,6 @@
 """What a dispatched call did, and the record of what it brought back."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from approvals.gate import states
 from approvals.gate.dispatching import attempt_key
@@ -29,9 +29,6 @@ def report(
     *, agent: Agent, action_id: str, outcome: Outcome, by_broker: bool = False
 ) -> tuple[Action, Record | None]:
     """Written once, except that `unknown` can be resolved. The same report again gets the same answer."""
-    if outcome.content is None and outcome.status == "succeeded" and not by_broker:
-        # An empty result still tells step 4 that the call ran. From the broker, none means a withheld body.
-        outcome = replace(outcome, content="")
     content = _draft(states.find(Action.objects.filter(agent=agent), action_id), outcome)
     with db.write():
         action = states.locked(action_id, agent)
@@ -48,6 +45,9 @@ def report(
             )
         attempt.status = outcome.status
         attempt.result = _admit(action, attempt, content, outcome) if content else None
+        if content is None and outcome.status == "succeeded":
+            # Step 4 learns from results that a call ran, and what it wrote. This one is not the harness's.
+            _admit(action, attempt, records.draft("tool_result", ""), outcome)
         attempt.save(update_fields=["status", "result"])
         states.update(action, outcome=_overall(action))
         said = {"attempt": attempt.id, "status": outcome.status, "result": attempt.result_id}

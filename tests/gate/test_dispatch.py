@@ -271,7 +271,7 @@ def test_a_success_without_content_still_counts_as_done(gate):
     agent = gate.agent(writer("irreversible: true, asked_by: [refund]"))
     task = agent.task("Refund ch_1.")
     task.record("document", "It did not go through the first time.")
-    assert task.run("write", {"charge": "ch_1"}, result=None)["length"] == 0
+    assert task.run("write", {"charge": "ch_1"}, result=None) is None
     assert rules(task.propose("write", {"charge": "ch_1"})) == {"unrequested_effect"}
 
 
