@@ -1,10 +1,12 @@
 """The Celery app. Each `jobs` module lists its periodic jobs in PERIODIC, as name to seconds."""
 
 import os
+import sys
 from importlib import import_module
 from typing import Any
 
 from celery import Celery
+from celery.loaders.app import AppLoader
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "argusweb.settings")
 
@@ -30,7 +32,16 @@ ROUTES = {
     "signin.*": "upkeep",
 }
 
-app = Celery("argus", include=JOB_MODULES)
+
+class _Loader(AppLoader):
+    def import_from_cwd(self, module: str, imp: Any = None, package: str | None = None) -> Any:
+        return import_module(module, package)
+
+
+# Left alone, Celery imports from the current folder first, where an agent may be able to write.
+_path = sys.path.copy()
+app = Celery("argus", include=JOB_MODULES, loader=f"{__name__}:_Loader")
+sys.path[:] = _path
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.conf.task_default_queue = "gate"
 app.conf.task_routes = {jobs: {"queue": queue} for jobs, queue in ROUTES.items()}

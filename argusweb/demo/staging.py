@@ -36,5 +36,5 @@ def start_agents(url: str, link: str, keys: dict[str, str]) -> "subprocess.Popen
         "ARGUS_DEMO_LINK": link,
         "PYTHONPATH": os.pathsep.join(paths),
     }
-    command = [sys.executable, "-m", "argusweb.demo.agents"]
+    command = [sys.executable, "-P", "-m", "argusweb.demo.agents"]
     return subprocess.Popen(command, env=given, stdin=subprocess.PIPE, start_new_session=True)  # noqa: S603
