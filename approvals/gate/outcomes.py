@@ -45,8 +45,7 @@ def report(
             )
         attempt.status = outcome.status
         attempt.result = _admit(action, attempt, content, outcome) if content else None
-        if content is None and outcome.status == "succeeded":
-            # Step 4 learns from results that a call ran, and what it wrote. This one is not the harness's.
+        if content is None and outcome.status == "succeeded" and _bears_on_later_calls(action):
             _admit(action, attempt, records.draft("tool_result", ""), outcome)
         attempt.save(update_fields=["status", "result"])
         states.update(action, outcome=_overall(action))
@@ -63,6 +62,12 @@ def _draft(action: Action, outcome: Outcome) -> Draft | None:
     return records.draft(
         "tool_result", outcome.content, action.tool.output if outcome.status == "succeeded" else None
     )
+
+
+def _bears_on_later_calls(action: Action) -> bool:
+    """Step 4 learns only from results what cannot be done twice, and which values the agent itself wrote."""
+    tool, arguments = action.tool, action.proposal.arguments or {}
+    return tool.irreversible or (tool.effect == "write" and "target" in map(tool.role, arguments))
 
 
 def _is_repeat(attempt: Attempt, status: str, content: Draft | None) -> bool:

@@ -288,3 +288,12 @@ def test_next_is_a_url_to_follow_and_a_cursor(gate):
     following = ok(agent.get("/actions", limit=1))["next"]
     for page in (gate.http.get(following, headers=agent.headers), agent.get("/actions", cursor=following)):
         assert [action["id"] for action in ok(page)["results"]] == [first["id"]]
+
+
+def test_a_value_that_a_write_without_a_result_stored_gains_no_trust(gate):
+    listing = '  payees: {effect: read, recipient: bank, output: {fields: {payee: "$[*]"}}}\n'
+    paying = "  pay: {effect: write, recipient: bank, asked_by: any, arguments: {to: {from: payee}}}\n"
+    task = gate.agent(writer("asked_by: any") + listing + paying).task()
+    task.run("write", {"payee": "B-77"}, result=None)
+    task.run("payees", result=["A-11", "B-77"])
+    assert [task.propose("pay", {"to": to})["state"] for to in ("A-11", "B-77")] == ["allowed", "held"]
