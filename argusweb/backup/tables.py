@@ -26,7 +26,7 @@ def known_migrations() -> Migrations:
 
 def tables_at(migrations: Migrations) -> dict[str, Table]:
     """The tables as they were once these migrations had run."""
-    state = MigrationExecutor(connection).loader.project_state(migrations)  # type: ignore[arg-type]
+    state = MigrationExecutor(connection).loader.project_state(migrations)
     found = state.apps.get_models(include_auto_created=True)
     return {table._meta.db_table: table for table in found if table._meta.managed and not table._meta.proxy}
 
