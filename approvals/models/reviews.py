@@ -30,7 +30,10 @@ class Need(Identified):
 
     @cached_property
     def grants(self) -> list["Review"]:
-        return _grants(self.pk)
+        grants = _grants(self.pk)
+        for grant in grants:
+            grant.need = self
+        return grants
 
 
 class Review(Identified):

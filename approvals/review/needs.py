@@ -69,7 +69,8 @@ def missing(need: Need, action: Action) -> int:
 
 
 def grants_if_met(action: Action) -> list[Review] | None:
-    reload(action)
+    for need in action.all_needs:
+        vars(need).pop("grants", None)
     found = [(need, counted(need, action)) for need in active(action)]
     if not found or any(len(grants) < need.quorum for need, grants in found):
         return None
@@ -128,15 +129,17 @@ def add_needs(action: Action, decision: Decision) -> None:
 def replace_needs(action: Action, decision: Decision) -> None:
     """A need that both decisions have keeps its grants."""
     before = {need.key: need for need in action.all_needs}
-    reload(action)
     for number, spec in enumerate(decision.needs):
         wanted, need = _columns(spec, number), before.pop(_key(spec), None)
         if need is None:
             Need.objects.create(action=action, key=_key(spec), **wanted)
+            reload(action)
         elif any(getattr(need, name) != value for name, value in wanted.items()):
             Need.objects.filter(id=need.id).update(**wanted)
+            reload(action)
     if dropped := [need.id for need in before.values() if need.active]:
         Need.objects.filter(id__in=dropped).update(active=False)
+        reload(action)
 
 
 def summary(action: Action) -> set[tuple[object, ...]]:

@@ -42,6 +42,9 @@ KEPT = {
     "broker.Credential": {"secret"},
     "console.Canary": {"name", "value"},
     "notifications.Route": {"destination", "secret"},
+    # Deleted whole at the same age, by the evaluations' own sweep.
+    "evaluation.Run": {"title", "options", "upload", "result", "error"},
+    "evaluation.Row": {"summary", "steps"},
     # These hold no content, and their owners delete them.
     "notifications.Delivery": {"data"},
     "signin.CacheEntry": {"value"},

@@ -19,7 +19,7 @@ def apply_rules(tool: Tool, arguments: JsonObject, task: TaskFacts) -> tuple[lis
         elif result is not False:
             findings.append(_objection(rule, tool.review, failed=result is None))
     if tool.review.always:
-        message = "A person reviews every call of this tool."
+        message = "The policy has a person review every such call."
         findings.append(finding("review_required", message, approval(tool.review), binding=True))
     return findings, allowed
 
