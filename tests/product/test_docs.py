@@ -1,0 +1,43 @@
+"""The manual's links lead somewhere, and it leaves out no route."""
+
+import re
+
+from tests.support.api import ok
+from tests.support.servers import ROOT
+
+PAGES = [ROOT / "README.md", ROOT / "client/README.md", *(ROOT / "docs").rglob("*.md")]
+
+
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.S)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", prose(page), flags=re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_links_lead_somewhere():
+    broken = []
+    for page in PAGES:
+        for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+            target = page.parent / file if file else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append((page.name, file, anchor))
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in (ROOT / "docs").glob("*.md") if f"(docs/{page.name}" not in readme] == []
+
+
+def test_the_api_page_lists_every_route(gate):
+    listed = re.findall(r"`([A-Z]+) (/[\w/{}]+)`", (ROOT / "docs/api.md").read_text())
+    served = {
+        (method.upper(), path.removeprefix("/api/v1"))
+        for path, methods in ok(gate.http.get("/api/v1/schema"))["paths"].items()
+        for method in methods
+        if path.startswith("/api/v1") and path != "/api/v1/schema"
+    }
+    assert set(listed) == served
