@@ -193,6 +193,7 @@ def test_several_sealers_beside_several_writers_seal_each_event_once(transaction
     assert store.verify().size == Event.objects.count() == 121
 
 
+@pytest.mark.postgresql
 @pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has one writer.")
 def test_the_sealer_does_not_wait_for_an_open_transaction_or_miss_it(transactional_db):
     signing.current()

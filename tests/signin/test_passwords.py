@@ -57,7 +57,7 @@ def test_a_sign_in_that_cannot_be_recorded_does_not_happen(ana, monkeypatch):
 
     monkeypatch.setattr(events, "record", fail)
     browser, answer = sign_in("ana", raise_request_exception=False)
-    assert (answer.status_code, who(browser)) == (500, None)
+    assert (answer.status_code, who(browser)) == (503, None)
 
 
 def test_a_name_is_locked_after_five_failures_however_it_is_reached(ana):
