@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from django.conf import settings
-from django.db import Error, transaction
+from django.db import Error
 from django.db.models import Count, Min
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
@@ -27,7 +27,7 @@ from approvals.ledger.models import Cursor
 from approvals.live.hub import hub
 from approvals.models import LIVE, Action
 from approvals.notifications.models import Delivery
-from provenance import events
+from provenance import db, events
 from provenance.models import Event, EventKind
 
 View = Callable[[HttpRequest], HttpResponse]
@@ -54,7 +54,7 @@ def measure(answer: View) -> View:
 
 
 def _count(event: Event) -> None:
-    transaction.on_commit(_events.labels(event.kind).inc)
+    db.after_commit("Counting an event", _events.labels(event.kind).inc)
 
 
 def _of_actions() -> Iterator[Metric]:

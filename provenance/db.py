@@ -1,13 +1,15 @@
 """Write transactions, and the locks that order them."""
 
+import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from django.db import connection, transaction
 
 from provenance import vault
 
+_log = logging.getLogger(__name__)
 _GATE = 0x41524755
 # SQLite has one writer. Queueing here is fair and quick; its own busy handler sleeps and starves.
 _sqlite_writer = threading.RLock()
@@ -23,6 +25,18 @@ def write(*, exclusive: bool = False) -> Iterator[None]:
     with transaction.atomic():
         _advisory_lock(_GATE, shared=not exclusive)
         yield
+
+
+def after_commit(what: str, work: Callable[[], object]) -> None:
+    """The change stands by then, so a failure here must not reach its caller, nor stop the work behind it."""
+
+    def attempt() -> None:
+        try:
+            work()
+        except Exception as error:
+            _log.warning("%s failed after the commit: %s", what, type(error).__name__)
+
+    transaction.on_commit(attempt)
 
 
 def lock_name(*name: str) -> None:

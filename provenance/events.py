@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 
-from django.db import connection, transaction
+from django.db import connection
 
-from provenance import news
+from provenance import db, news
 from provenance.core.jsonio import Json, JsonObject
 from provenance.models import Agent, Event, EventKind, Task
 
@@ -36,7 +36,7 @@ def record(kind: EventKind, subject: str, actor: str, /, **data: Json) -> Event:
     if not connection.in_atomic_block:
         raise RuntimeError("An event is written inside the transaction of its change.")
     event = Event.objects.create(kind=kind.value, subject=subject, actor=actor, text=json.dumps(data))
-    transaction.on_commit(partial(news.publish, news.item(event)), robust=True)
+    db.after_commit("Sending news", partial(news.publish, news.item(event)))
     for follower in _followers[kind]:
         follower(event)
     return event
