@@ -180,6 +180,10 @@ def holds(server, agent, reviewer, waiter, one_request, rounds):
         5,
     )
 
+
+def whole_hold(agent, reviewer, database, rounds):
+    task = task_with(agent, 10)
+
     def whole():
         held = agent.propose(task, "send_email", STEERED)
         reviewer.review(held)
@@ -190,7 +194,7 @@ def holds(server, agent, reviewer, waiter, one_request, rounds):
         "Hold, approve and dispatch over HTTP",
         ours,
         "LangGraph's interrupt and resume",
-        peer("langgraph_interrupt.py", rounds=rounds),
+        peer("langgraph_interrupt.py", database=database, rounds=rounds),
         5,
     )
 
@@ -229,10 +233,11 @@ def crowd(server, key, reviewer):
 def main(rounds, postgres):
     click.echo("| Work | Argus | Against | Target |\n|---|---|---|---|")
     with ExitStack() as running:
-        environment = {}
+        environment, peers_database = {}, None
         if postgres:
             store, cache = running.enter_context(services.running(durable=True))
             environment = {"DATABASE_URL": store.url, "REDIS_URL": cache.url}
+            peers_database = store.new_database()
         else:
             in_process()
         installed = running.enter_context(rig.installation(**environment))
@@ -245,6 +250,7 @@ def main(rounds, postgres):
         time.sleep(10)
         idle = rig.footprint(server)[0]
         holds(server, agent, reviewer, waiter, allowed_writes(installed, agent, rounds), rounds)
+        whole_hold(agent, reviewer, peers_database, rounds)
         if not postgres:
             crowd(server, key, reviewer)
             report(

@@ -1,15 +1,17 @@
 # /// script
-# dependencies = ["langgraph==1.3.6", "langgraph-checkpoint-sqlite"]
+# dependencies = ["langgraph==1.3.6", "langgraph-checkpoint-sqlite", "langgraph-checkpoint-postgres", "psycopg[binary]"]
 # ///
-"""LangGraph's interrupt and resume, in process and checkpointed to SQLite. Prints the median seconds."""
+"""LangGraph's interrupt and resume, in process and checkpointed to SQLite or PostgreSQL. Prints the median seconds."""
 
 import json
 import statistics
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from typing import TypedDict
 
+from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, StateGraph
 from langgraph.types import Command, interrupt
@@ -19,11 +21,25 @@ class State(TypedDict):
     approved: bool
 
 
+@contextmanager
+def checkpointer(database):
+    if database:
+        with PostgresSaver.from_conn_string(database) as saver:
+            saver.setup()
+            yield saver
+    else:
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            SqliteSaver.from_conn_string(f"{folder}/state.db") as saver,
+        ):
+            yield saver
+
+
 graph = StateGraph(State).add_node("ask", lambda _: {"approved": interrupt("May I?")}).add_edge(START, "ask")
-times = []
-with tempfile.TemporaryDirectory() as folder, SqliteSaver.from_conn_string(f"{folder}/state.db") as saver:
+given, times = json.load(sys.stdin), []
+with checkpointer(given["database"]) as saver:
     compiled = graph.compile(checkpointer=saver)
-    for number in range(json.load(sys.stdin)["rounds"]):
+    for number in range(given["rounds"]):
         thread = {"configurable": {"thread_id": str(number)}}
         start = time.perf_counter()
         compiled.invoke({"approved": False}, thread)
