@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import django_htmx
-from a2wsgi import WSGIMiddleware
 from channels.auth import AuthMiddlewareStack
 from channels.routing import ProtocolTypeRouter, URLRouter
 from django.conf import settings
@@ -20,6 +19,7 @@ from approvals.live.longpoll import LongPoll
 from approvals.pages.routing import websocket_urlpatterns
 from argusweb.server import jobs
 from argusweb.server.buffering import BufferedBody
+from argusweb.server.pool import Pool
 from argusweb.server.sockets import SameOrigin, refuse_socket
 
 
@@ -31,7 +31,7 @@ def build() -> App:
 
 
 def http() -> App:
-    pool: Any = WSGIMiddleware(_with_static_files(WSGIHandler()), workers=settings.ARGUS_THREADS)
+    pool = Pool(_with_static_files(WSGIHandler()), settings.ARGUS_THREADS)
     return LongPoll(BufferedBody(pool, settings.ARGUS_MAX_BODY_BYTES))
 
 

@@ -21,7 +21,6 @@ settings.configure(
 django.setup()
 
 import uvicorn
-from a2wsgi import WSGIMiddleware
 from django.core.handlers.wsgi import WSGIHandler
 from django.db import connection, models, transaction
 from django.urls import path
@@ -29,6 +28,7 @@ from rest_framework.decorators import api_view
 from rest_framework.response import Response
 
 from argusweb.server.buffering import BufferedBody
+from argusweb.server.pool import Pool
 
 
 class Row(models.Model):
@@ -54,5 +54,5 @@ urlpatterns = [path("api/v1/write", write)]
 with connection.schema_editor() as editor:
     editor.create_model(Row)
 Row.objects.bulk_create(Row(key=key) for key in ("Bearer token", "a", "b", "c"))
-application = BufferedBody(WSGIMiddleware(WSGIHandler(), workers=8), 2**23)
+application = BufferedBody(Pool(WSGIHandler(), 8), 2**23)
 uvicorn.run(application, port=int(sys.argv[2]), lifespan="off", log_level="error", timeout_keep_alive=600)

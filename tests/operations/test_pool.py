@@ -1,0 +1,88 @@
+import asyncio
+import contextvars
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from approvals.live.asgi import replaying
+from argusweb.server.pool import Pool
+
+SCOPE = {"method": "POST", "path": "/", "query_string": b"", "http_version": "1.1", "headers": []}
+LINE = b"x" * 1023 + b"\n"
+
+
+def serve(pool, sent, body=b"", on_send=lambda: None):
+    async def send(message):
+        await asyncio.sleep(0.001)
+        on_send()
+        sent.append(message)
+
+    # A browser test may have left a loop running in this thread.
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(asyncio.run, pool(SCOPE, replaying(body), send)).result()
+    return sent
+
+
+class Lines:
+    def __init__(self, count, *, fails=False):
+        self.count, self.fails, self.made, self.closed = count, fails, 0, False
+
+    def __call__(self, environ, start):
+        start("200 OK", [])
+        return self
+
+    def __iter__(self):
+        while self.made < self.count:
+            self.made += 1
+            yield LINE
+        if self.fails:
+            raise OSError("the store went away")
+
+    def close(self):
+        self.closed = True
+
+
+def test_a_short_answer_is_a_head_and_one_body():
+    def echo(environ, start):
+        start("201 Created", [("Set-Cookie", " a=1"), ("Set-Cookie", " b=2")])
+        return [b"got ", environ["wsgi.input"].read()]
+
+    head, body = serve(Pool(echo, 1), [], b"this")
+
+    assert (head["status"], head["headers"]) == (201, [(b"set-cookie", b"a=1"), (b"set-cookie", b"b=2")])
+    assert (body["body"], body["more_body"]) == (b"got this", False)
+
+
+def test_a_long_answer_arrives_whole_and_is_made_no_faster_than_it_is_read():
+    lines, made = Lines(200), []
+
+    _, *pieces = serve(Pool(lines, 1), [], on_send=lambda: made.append(lines.made))
+
+    assert b"".join(piece["body"] for piece in pieces) == LINE * 200
+    assert [piece["more_body"] for piece in pieces] == [True, True, True, False]
+    assert (made, lines.closed) == ([64, 64, 128, 192, 200], True)
+
+
+@pytest.mark.parametrize(("count", "messages"), [(3, 0), (100, 2)])
+def test_an_answer_that_breaks_off_is_closed_and_never_looks_complete(count, messages):
+    lines, sent = Lines(count, fails=True), []
+
+    with pytest.raises(OSError, match="went away"):
+        serve(Pool(lines, 1), sent)
+
+    assert (len(sent), lines.closed) == (messages, True)
+    assert all(piece["more_body"] for piece in sent[1:])
+
+
+def test_a_request_does_not_see_the_context_of_the_last_one_on_its_thread():
+    who = contextvars.ContextVar("who", default=b"nobody")
+
+    def remember(environ, start):
+        start("200 OK", [])
+        before = who.get()
+        who.set(b"ana")
+        return [before]
+
+    pool = Pool(remember, 1)
+
+    assert [serve(pool, [])[1]["body"] for _ in range(2)] == [b"nobody", b"nobody"]
