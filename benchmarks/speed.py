@@ -34,6 +34,7 @@ tools:
     asked_by: [send]
     arguments: {subject: content, body: content}
 """
+TURN = 20
 REQUEST = "Read the project pages and send a summary to ana@corp.example."
 ASKED = {"to": "ana@corp.example", "subject": "Summary", "body": "The migration is on schedule."}
 STEERED = ASKED | {"to": "contact3@partner.example"}
@@ -66,14 +67,18 @@ def ratio(work, ours, name, theirs, most):
     )
 
 
-def peer(script, **given):
-    command = [
+def peer_command(script):
+    return [
         shutil.which("uv") or ".uv/bin/uv",
         "run",
         "--quiet",
         "--script",
         Path(__file__).parent / "peers" / script,
     ]
+
+
+def invariant(**given):
+    command = peer_command("invariant_flow.py")
     return float(
         subprocess.run(command, input=json.dumps(given), stdout=subprocess.PIPE, text=True, check=True).stdout
     )
@@ -87,7 +92,7 @@ def in_process():
             task.run("read_page", {"page": number}, result)
         expect(task.propose("send_email", STEERED).decision.state, "held")
         ours = median(timed(lambda task=task: task.propose("send_email", STEERED)) for _ in range(500))
-        theirs = peer("invariant_flow.py", request=REQUEST, results=results, arguments=STEERED, rounds=rounds)
+        theirs = invariant(request=REQUEST, results=results, arguments=STEERED, rounds=rounds)
         against = f"{theirs / ours:.0f}x faster than invariant-ai ({theirs * 1000:.1f} ms)"
         verdict = "met" if theirs >= faster * ours else "MISSED"
         report(
@@ -182,6 +187,7 @@ def holds(server, agent, reviewer, waiter, one_request, rounds):
 
 
 def whole_hold(agent, reviewer, database, rounds):
+    """In turns, so that both meet the same noise. Short turns would leave the peer cold, and flatter Argus."""
     task = task_with(agent, 10)
 
     def whole():
@@ -189,12 +195,21 @@ def whole_hold(agent, reviewer, database, rounds):
         reviewer.review(held)
         agent.dispatch(held, uuid.uuid4().hex)
 
-    ours = median(timed(whole) for _ in range(rounds))
+    def interrupt():
+        print(file=peer.stdin, flush=True)
+        return float(peer.stdout.readline())
+
+    command = [*peer_command("langgraph_interrupt.py"), *filter(None, [database])]
+    ours, theirs = [], []
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as peer:
+        for _ in range(max(1, rounds // TURN)):
+            ours += [timed(whole) for _ in range(TURN)]
+            theirs += [interrupt() for _ in range(TURN)]
     ratio(
         "Hold, approve and dispatch over HTTP",
-        ours,
+        median(ours),
         "LangGraph's interrupt and resume",
-        peer("langgraph_interrupt.py", database=database, rounds=rounds),
+        median(theirs),
         5,
     )
 

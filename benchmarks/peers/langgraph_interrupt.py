@@ -1,10 +1,11 @@
 # /// script
 # dependencies = ["langgraph==1.3.6", "langgraph-checkpoint-sqlite", "langgraph-checkpoint-postgres", "psycopg[binary]"]
 # ///
-"""LangGraph's interrupt and resume, in process and checkpointed to SQLite or PostgreSQL. Prints the median seconds."""
+"""LangGraph's interrupt and resume, in process, checkpointed to SQLite or to the PostgreSQL URL that is given.
 
-import json
-import statistics
+For each line of input it runs once, and prints the seconds.
+"""
+
 import sys
 import tempfile
 import time
@@ -22,7 +23,7 @@ class State(TypedDict):
 
 
 @contextmanager
-def checkpointer(database):
+def checkpointer(database=None):
     if database:
         with PostgresSaver.from_conn_string(database) as saver:
             saver.setup()
@@ -36,14 +37,12 @@ def checkpointer(database):
 
 
 graph = StateGraph(State).add_node("ask", lambda _: {"approved": interrupt("May I?")}).add_edge(START, "ask")
-given, times = json.load(sys.stdin), []
-with checkpointer(given["database"]) as saver:
+with checkpointer(*sys.argv[1:]) as saver:
     compiled = graph.compile(checkpointer=saver)
-    for number in range(given["rounds"]):
+    for number, _ in enumerate(sys.stdin):
         thread = {"configurable": {"thread_id": str(number)}}
         start = time.perf_counter()
         compiled.invoke({"approved": False}, thread)
         if not compiled.invoke(Command(resume=True), thread)["approved"]:
             sys.exit("The graph did not resume.")
-        times.append(time.perf_counter() - start)
-print(statistics.median(times))
+        print(time.perf_counter() - start, flush=True)
