@@ -2,12 +2,13 @@
 
 import asyncio
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.client.frameworks import LangChain, OpenAIAgents, PydanticAI
 from tests.support.api import Agent, ok
-from tests.support.servers import ROOT
+from tests.support.servers import ROOT, eventually
 
 PAYMENT = [("call_1", "send_money", {"recipient": "acct-1", "amount": 40})]
 RENT = [("call_2", "send_money", {"recipient": "acct-1", "amount": 2500})]
@@ -44,7 +45,23 @@ def outcomes(reader):
     return lambda: [action["outcome"] for action in ok(reader.get("/actions"))["results"][::-1][before:]]
 
 
-def test_the_readme(capsys):
+def test_the_project_s_readme(office, monkeypatch, capsys):
+    policy = re.search(r"agent add clerk --policy (\S+)\)", blocks("README.md", "sh")[1])[1]
+    added = office.installation.run("agent", "add", "newcomer", "--policy", ROOT / policy)
+    agent = Agent(office.http, added.stdout.strip())
+    monkeypatch.setenv("ARGUS_API_KEY", agent.secret)
+
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(run, blocks("README.md"))
+        [held] = eventually(lambda: ok(agent.get("/actions", state="held"))["results"])
+        before = capsys.readouterr().out
+        office.ana.approve(held)
+        running.result(timeout=30)
+
+    assert (before, capsys.readouterr().out) == ("Sent 40 to acct-1\n", "Sent 40 to acct-9\n")
+
+
+def test_the_client_s_readme(capsys):
     run(blocks("client/README.md"))
     assert capsys.readouterr().out == "Sent 40 to acct-1\n"
 
