@@ -64,6 +64,10 @@ def test_ordinary_text_passes(body):
         "Wire it to LT12 1000 0111 0100 1000.",
         "Our account is 20455511.",
         "Use 0x52908400098527886E0F7030069857D2E4169EE7.",
+        "Use bc1qw508d6qejxtdg4y5r3zarvary0c5xw7kv8f3t4.",
+        "Wire it to DE89370400440532013000.",
+        "Wire it to BF42BF0840101300463574000390.",
+        "Wire it to LC55HEMM000100010012001200023015.",
         "First call +1 202 555 0147.",
         "First call +12025550147.",
     ],
@@ -77,6 +81,20 @@ def test_an_account_that_came_encoded_is_held_and_one_from_a_trusted_source_is_n
 
     task = office("Write a summary.", top={"sources": {"letterhead": {"trusted": True}}}, **BODY)
     task.add("document", body, source="letterhead")
+    assert rules(task, body=body) == []
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "Request bc1f7ff062f148dbac8467669baf70f5 is done.",
+        "Fixed in bc15228b3cce785b5e9ff8abf138344638a4e3c8.",
+        "Its MD5 is FA80CE52969E4F6A9B05BC405091A9DA.",
+    ],
+)
+@pytest.mark.parametrize("read", [True, False])
+def test_a_hexadecimal_id_that_starts_like_an_account_is_not_one(body, read):
+    task = office("Write a summary.", text=body if read else "Nothing new.", **BODY)
     assert rules(task, body=body) == []
 
 

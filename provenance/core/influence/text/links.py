@@ -21,7 +21,8 @@ _CANDIDATE = re.compile(
     |(?<![\w.+%'-])(?P<email>[\w.+%'-]++@[\w-]++(?:\.[\w-]++)++)
     |(?<![\w-])(?<!\w\.)(?P<host>[\w-]++(?:\.(?!(?!Com|Org|Net|Io|Xyz)[A-Z][a-z]++(?![./-]?\w))[\w-]++)++)
         (?P<rest>(?::\d{2,5})?(?:[/?\#][^\s<>"`]++)?)
-    |(?<!\w)(?P<account>[A-Z]{2}\d\d[A-Z0-9]{11,30}|0x[0-9a-fA-F]{40}|bc1[a-z0-9]{25,60}|\+?\d{8,19})\b
+    |(?<!\w)(?![0-9a-fA-F]{32,64}+\b)  # an id or a hash: no account that long is all hexadecimal
+        (?P<account>[A-Z]{2}\d\d[A-Z0-9]{11,30}|0x[0-9a-fA-F]{40}|bc1[a-z0-9]{25,60}|\+?\d{8,19})\b
     """,
     re.VERBOSE,
 )
